@@ -17,7 +17,7 @@ fn marked_sample(model: &Pdfa, words: usize, seed: u64) -> Result<Sample> {
     let mut stream = random::stream(seed, u64::MAX);
     let means = sample.symbols().iter().map(|symbol| f64::from(symbol.0 + 1));
     let values = means.map(|mean| -mean * (1.0 - stream.random::<f64>()).ln()).collect();
-    sample.with_marks(Marks { values, categories: None, at_end: false })
+    sample.with_marks(Marks::new(values, None))
 }
 
 fn report(name: &str, family: Family, small: &[Sample; 2], large: &[Sample; 2]) {

@@ -25,7 +25,7 @@ def draws(law, n=20_000):
     return np.array(one_step(law).sample(n, seed=0).marks).ravel()
 
 
-@pytest.mark.parametrize(("law", "reference"), PAIRS, ids=repr)
+@pytest.mark.parametrize(("law", "reference"), PAIRS, ids=[repr(law) for law, _ in PAIRS])
 def test_families_match_scipy(law, reference):
     marks, levels = np.array([[-1e3, -1, 0], [1e-9, 3, 1e4]]), [1e-12, 0.1, 0.5, 0.999]
     assert law.log_density(marks) == pytest.approx(reference.logpdf(marks))

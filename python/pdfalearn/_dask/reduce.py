@@ -76,6 +76,4 @@ def thin(part: Part, fraction: float, seed: int, number: int) -> Sample | None:
     """Keeps each trace of the part with this `number` with probability `fraction`."""
     if not len(part.sample):
         return None
-    counts = np.random.default_rng([seed, number]).binomial(part.sample.counts, fraction)
-    kept = part.sample[counts > 0]
-    return Sample._wrap(kept._core.with_counts(counts[counts > 0].astype(np.uint64)), kept._columns)
+    return part.sample._part(part.sample._deal(fraction, seed, number))

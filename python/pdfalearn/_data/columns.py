@@ -1,4 +1,4 @@
-"""What a sample knows of its rows besides their words: ids, start times and attributes."""
+"""What a sample knows of its rows that the core has no use for: ids and attributes."""
 
 from __future__ import annotations
 
@@ -29,9 +29,7 @@ class Columns:
 
     # `Names` become Python objects only for `id_array`, which learning never asks for.
     ids: NDArray[Any] | Names | None = None
-    start_times: NDArray[Any] | None = None
     attributes: Mapping[str, NDArray[Any]] = field(default_factory=dict)
-    marks_are_seconds: bool = False
     templates: Templates | None = None
     # It describes the whole, so a part or a sum of samples has none.
     reading: Reading | None = None
@@ -40,7 +38,7 @@ class Columns:
 
     def __post_init__(self) -> None:
         named = (*self.attributes.values(), *self.event_attributes.values())
-        for array in (self.ids, self.start_times, *named):
+        for array in (self.ids, *named):
             if isinstance(array, np.ndarray):
                 array.flags.writeable = False
 
@@ -59,9 +57,7 @@ class Columns:
         """Those of some rows of a sample with these `offsets`."""
         chosen = Columns(
             None if self.ids is None else self.ids[rows],
-            None if self.start_times is None else self.start_times[rows],
             {name: values[rows] for name, values in self.attributes.items()},
-            self.marks_are_seconds,
             self.templates,
         )
         if not self.event_attributes:
@@ -77,9 +73,7 @@ class Columns:
         """These and then the other's, given each side's size. What one lacks is missing there."""
         return Columns(
             _join(self.id_array, other.id_array, rows),
-            _join(self.start_times, other.start_times, rows),
             _join_named(self.attributes, other.attributes, rows),
-            self.marks_are_seconds and other.marks_are_seconds,
             Templates.union(self.templates, other.templates),
             event_attributes=_join_named(self.event_attributes, other.event_attributes, events),
         )

@@ -16,10 +16,11 @@ from .. import _native
 from .._util import checks
 from .._util.text import counted
 from .columns import Columns, objects
-from .renaming import renamed
+from .endings import Ending, Final, Unfinished, with_stated_endings
 from .summary import Summary, summarize
 from .symbols import Mark, Symbol, Word
 from .templates import Templates
+from .times import Moment, times_of, with_cutoff, with_times
 
 if TYPE_CHECKING:
     from polars import DataFrame
@@ -29,7 +30,7 @@ _BATCH = 4096
 
 
 class Sample:
-    """An immutable, ordered list of words, which may carry counts, marks and ids.
+    """An immutable, ordered list of traces, which may carry counts, marks, ids and times.
 
     Rows iterate as tuples. A slice, an index array or a boolean mask gives a `Sample`, and `a + b`
     joins two.
@@ -44,6 +45,10 @@ class Sample:
         ids: A name for each row.
         symbols: Symbols that the alphabet starts with, whether or not the words have them. The
             others follow in sorted order.
+        unfinished: The rows that were still open when observation stopped, as a mask or as the name
+            of an attribute. `False` says that none was. By default it is inferred from the times.
+        final: A symbol, or several. A row that has none of them is open.
+        cutoff: When observation stopped, for a `Sample` that has times.
     """
 
     __slots__ = ("_columns", "_core", "_marks", "_symbols")
@@ -61,6 +66,9 @@ class Sample:
         mark_kind: Literal["real", "category"] | None = None,
         ids: Iterable[Any] | None = None,
         symbols: Iterable[Symbol] | None = None,
+        unfinished: Unfinished | None = None,
+        final: Final | None = None,
+        cutoff: Moment | None = None,
     ) -> None:
         _refuse_non_words(words)
         checks.choice("mark_kind", mark_kind, (None, "real", "category"))
@@ -73,8 +81,7 @@ class Sample:
             categorical = None if mark_kind is None else mark_kind == "category"
             core = _native.Sample.from_words(words, marks, categorical)
             if isinstance(words, Sample):
-                core, columns = core.over(words.symbols), replace(columns, marks_are_seconds=False)
-                counts = words._core.counts() if counts is None else counts
+                core = _with_row_facts(core.over(words.symbols), _row_facts(words._core))
         if symbols is not None:
             core = core.over(symbols)
         if counts is not None:
@@ -83,7 +90,9 @@ class Sample:
             columns = replace(columns, ids=objects(ids))
         if columns.ids is not None and len(columns.ids) != len(core):
             raise ValueError(f"{len(columns.ids)} ids for {len(core)} rows")
-        self._adopt(core, columns)
+        if cutoff is not None:
+            core = with_cutoff(core, cutoff)
+        self._adopt(with_stated_endings(core, columns.attributes, unfinished, final), columns)
 
     def _adopt(self, core: _native.Sample, columns: Columns) -> None:
         self._core, self._columns, self._symbols, self._marks = core, columns, None, None
@@ -104,11 +113,11 @@ class Sample:
 
         return from_frame(frame, table_options)
 
-    def to_frame(self) -> DataFrame:
-        """A polars data frame with a row per event."""
+    def to_frame(self, *, times: bool = False) -> DataFrame:
+        """A polars data frame with a row per event. `times` adds each event's `time`."""
         from .._formats.export import sample_frame
 
-        return sample_frame(self)
+        return sample_frame(self, checks.flag("times", times))
 
     def write(self, path: str | os.PathLike[str], format: str | None = None) -> None:
         """Write a file in the `format` that `path` names, unless one is given.
@@ -130,8 +139,19 @@ class Sample:
         A dict leaves the symbols that it lacks as they are. The duration before a dropped event is
         added to that before the next.
         """
+        if isinstance(mapping, Mapping):
+            # As everywhere, 7 and "7" are one symbol.
+            by_text = {str(old): new for old, new in mapping.items()}
+            names = [by_text.get(str(symbol), symbol) for symbol in self.symbols]
+        elif callable(mapping):
+            names = [mapping(symbol) for symbol in self.symbols]
+        else:
+            raise TypeError(f"mapping must be a dict or a function, not {type(mapping).__name__}")
         columns = replace(self._columns, templates=None, reading=None)
-        return Sample._wrap(*renamed(self._core, mapping, columns))
+        if columns.event_attributes:
+            kept = np.array([name is not None for name in names], bool)[self.codes]
+            columns = replace(columns, event_attributes=columns.of_events(kept))
+        return Sample._wrap(self._core.renamed(names), columns)
 
     @property
     def _templates(self) -> Templates | None:
@@ -194,7 +214,27 @@ class Sample:
     @property
     def start_times(self) -> NDArray[Any] | None:
         """The time of each row's first event, or `None`."""
-        return self._columns.start_times
+        times = times_of(self._core)
+        return None if times is None else times.starts
+
+    @property
+    def times(self) -> NDArray[Any] | None:
+        """Each event's time, aligned with `codes`, or `None`. A read-only view, not a copy."""
+        times = times_of(self._core)
+        return None if times is None else times.events
+
+    @property
+    def cutoff(self) -> Any:
+        """When observation stopped, or `None`. For a sum of samples, it is the latest of theirs."""
+        times = times_of(self._core)
+        return None if times is None or not len(self) else np.fmax.reduce(times.cutoffs)
+
+    @property
+    def unfinished(self) -> NDArray[np.bool_] | None:
+        """Which rows were said to be open, or `None` if that is left to be inferred."""
+        endings = self._core.endings()
+        is_open: NDArray[np.bool_] = endings == Ending.OPEN
+        return is_open if is_open.any() or (endings != Ending.UNKNOWN).all() else None
 
     @property
     def attributes(self) -> dict[str, NDArray[Any]]:
@@ -211,11 +251,22 @@ class Sample:
         return Sample._wrap(self._core.without_marks(), self._columns)
 
     def _collapsed(self) -> Sample:
-        """Each distinct row once, with its count. Ids, start times and attributes go."""
-        columns = replace(
-            self._columns, ids=None, start_times=None, attributes={}, event_attributes={}
-        )
+        """Each distinct row once, with its count. Ids, times and attributes go."""
+        columns = replace(self._columns, ids=None, attributes={}, event_attributes={})
         return Sample._wrap(self._core.collapse(), columns)
+
+    def _trimmed(self) -> Sample:
+        """The same rows over just the symbols and the categories that they use."""
+        return Sample._wrap(self._core.trimmed(), self._columns)
+
+    def _deal(self, share: float, seed: int, stream: int = 0) -> NDArray[np.int64]:
+        """For each row, how many of its traces go to a random part of about `share` of them."""
+        return self._core.deal(share, seed, stream).astype(np.int64)
+
+    def _part(self, counts: NDArray[np.int64]) -> Sample:
+        """The sample with `counts[row]` of each row's trace, without the rows that have none."""
+        columns = self._columns.select(np.flatnonzero(counts), self.offsets)
+        return Sample._wrap(self._core.part(counts.astype(np.uint64)), columns)
 
     def __len__(self) -> int:
         return len(self._core)
@@ -254,7 +305,7 @@ class Sample:
         return Sample._wrap(self._core.concat(other._core), columns)
 
     def __eq__(self, other: object) -> bool:
-        """Whether the rows have the same words, marks and counts."""
+        """Whether the rows have the same symbols, marks and counts, and are open alike."""
         return self._core == other._core if isinstance(other, Sample) else NotImplemented
 
     def __hash__(self) -> int:
@@ -270,19 +321,38 @@ class Sample:
         core = self._core
         return {
             "words": (self.symbols, self.codes, self.offsets.view(np.uintp)),
-            "counts": core.counts(),
             "marks": (core.mark_values(), core.categories(), core.has_end_marks()),
+            "seconds": core.marks_are_seconds(),
+            "rows": _row_facts(core),
             "columns": self._columns,
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        core = _native.Sample.from_arrays(*state["words"])
-        if state["counts"] is not None:
-            core = core.with_counts(_as_counts(state["counts"]))
+        core = _with_row_facts(_native.Sample.from_arrays(*state["words"]), state["rows"])
         values, categories, at_end = state["marks"]
         if values is not None:
-            core = core.with_marks(values, categories, at_end)
+            core = core.with_marks(values, categories, at_end, state["seconds"])
         self._adopt(core, state["columns"])
+
+
+def _row_facts(core: _native.Sample) -> dict[str, Any]:
+    """All that `core` holds besides its symbols and marks, as arrays."""
+    return {
+        "counts": core.counts(),
+        "times": times_of(core),
+        "endings": core.endings(),
+        "cases": core.cases(),
+    }
+
+
+def _with_row_facts(core: _native.Sample, facts: dict[str, Any]) -> _native.Sample:
+    if facts["counts"] is not None:
+        core = core.with_counts(_as_counts(facts["counts"]))
+    if facts["times"] is not None:
+        core = with_times(core, facts["times"])
+    if facts["cases"] is not None:
+        core = core.with_cases(facts["cases"])
+    return core.with_endings(facts["endings"])
 
 
 Words: TypeAlias = Sample | Iterable[Word]

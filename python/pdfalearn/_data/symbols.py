@@ -1,8 +1,10 @@
 """What symbols, words and marks are."""
 
 import enum
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Final, TypeAlias
+
+from .._util.messages import listing, quote
 
 Symbol: TypeAlias = str | int
 Word: TypeAlias = Iterable[Symbol]
@@ -21,3 +23,19 @@ class End(enum.Enum):
 
 
 END: Final = End.END
+
+
+def symbol_indices(
+    name: str, symbols: Symbol | Iterable[Symbol], alphabet: Sequence[Symbol]
+) -> list[int]:
+    """The argument `name`, which is a symbol or several, as distinct indices into `alphabet`."""
+    known = {str(symbol): index for index, symbol in enumerate(alphabet)}
+    many = [symbols] if isinstance(symbols, str) or not isinstance(symbols, Iterable) else symbols
+    # A set has no order of its own, and the result must not change from run to run.
+    texts = sorted(map(str, many)) if isinstance(many, set | frozenset) else list(map(str, many))
+    for text in texts:
+        if text not in known:
+            raise ValueError(
+                f"{name}: symbol {quote(text)} is not in the sample, which has {listing(known)}"
+            )
+    return [known[text] for text in dict.fromkeys(texts)]

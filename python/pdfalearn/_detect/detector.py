@@ -78,8 +78,7 @@ class Detector(Saved, Readable):
         rate = checks.fraction("false_alarm_rate", false_alarm_rate)
         max_states, seed = checks.optional_integer("max_states", max_states, 1), checks.seed(seed)
         normal, work = as_sample(normal), job("fitting", threads, progress)
-        seconds = normal._columns.marks_are_seconds
-        core = detector.Detector.fit(normal._core, rate, max_states, seconds, seed, work)
+        core = detector.Detector.fit(normal._core, rate, max_states, seed, work)
         if checks.flag("check_drift", check_drift) and normal.total == len(normal):
             _warn_of_drift(normal, rate, work)
         model, held_out = from_core(core.model()), sum(traces for _, traces, _ in core.bands())

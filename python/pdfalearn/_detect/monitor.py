@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from .._data.symbols import Mark, Symbol
 from .._data.templates import Templates
+from .._data.times import Moment, microseconds
 from .._formats.fork import claim_polars
 from .._formats.values import as_span
-from .._model.arrivals import Moment, Span, microseconds
+from .._model.arrivals import Span
 from .._model.model import Model
 from .._model.report import Report
 from .._model.saved import Saved

@@ -3,11 +3,15 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
+from .. import _native
 from .._data.columns import Columns
+from .._data.endings import Ending
 from .._data.sample import Sample
 from .._data.templates import Templates
+from .._data.times import SampleTimes, with_times
 from .._native import FormatError, Job
 from .._native.formats import Names, gather_sample, with_durations
 from .._util.messages import quote, warn
@@ -73,6 +77,8 @@ class Arranged:
     times: Times | None
     order: Order
     remarks: Remarks
+    # For sessions and windows, a hash of the name of the case that each was cut from.
+    case_keys: NDArray[np.uint64] | None = None
 
 
 def to_sample(tables: list[Events], source: str, options: TableOptions, work: Job) -> Sample:
@@ -137,43 +143,72 @@ def arrange(selected: Selected, options: TableOptions, newest_first: bool, work:
         time_span=None if times is None else times.span(),
     )
     sample = Sample._wrap(core, Columns(ids, templates=templates, reading=reading))
+    case_keys = None
+    if options.gap is not None or options.window is not None:
+        hashes = pl.Series(list(events.cases.texts()), dtype=pl.String).hash().to_numpy()
+        case_keys = hashes[order.cases] | np.uint64(1)
     events = replace(events, cases=one_stream(0), symbols={}, lifecycle=None)
-    return Arranged(sample, events, times, order, selected.remarks)
+    return Arranged(sample, events, times, order, selected.remarks, case_keys)
 
 
 def complete(arranged: Arranged, options: TableOptions, work: Job) -> tuple[Sample, Remarks]:
-    """The traces with their marks, start times and attributes."""
+    """The traces with their marks, times and attributes."""
     core, remarks = arranged.sample._core, arranged.remarks
     events, times, order = arranged.events, arranged.times, arranged.order
     if events.mark is not None:
         core = core.with_marks(*carried.marks(events.mark, order.rows, options), False)
         core = core.sort_alphabets()
-    start_times = None
     if times is not None:
-        firsts, filled = order.firsts()
-        instants = times.instants(rows := order.rows[firsts])
-        if events.start is not None:
-            own, starts = carried.own_durations(events.start, times, order.rows, options)
-            core = core.with_marks(own, None, False)
-            instants = np.where(starts.missing[rows], instants, starts.instants(rows))
-        elif options.durations:
-            core = with_durations(core, times.values, order.rows, times.to_seconds(), work)
-            if options.order == "file":
-                carried.refuse_negative(events.times[0], core.mark_values(), order.rows)
-        start_times = np.full(len(order.cases), None, instants.dtype)
-        start_times[filled] = instants
+        core = _timed(core, events, times, order, options, work)
     has_durations = options.durations or events.start is not None
-    seconds = has_durations and times is not None and times.nanoseconds is not None
-    if has_durations and not seconds and len(order.rows):
+    if has_durations and not core.marks_are_seconds() and len(order.rows):
         remarks += Remarks(unitless=True)
+    if options.gap is not None or options.window is not None:
+        core = _as_pieces(core, arranged, options)
     columns = replace(
         arranged.sample._columns,
-        start_times=start_times,
         attributes=carried.attributes(events, order, options),
-        marks_are_seconds=seconds,
         event_attributes=carried.event_attributes(events, order.rows, options),
     )
     return Sample._wrap(core, columns), remarks
+
+
+def _timed(
+    core: _native.Sample,
+    events: Events,
+    times: Times,
+    order: Order,
+    options: TableOptions,
+    work: Job,
+) -> _native.Sample:
+    """`core` with its events' times, and with durations as marks if the options ask for them."""
+    seconds, instants = times.nanoseconds is not None, times.instants(order.rows)
+    firsts, filled = order.firsts()
+    starts = np.full(len(order.cases), None, instants.dtype)
+    starts[filled] = instants[firsts]
+    if events.start is not None:
+        own, begun = carried.own_durations(events.start, times, order.rows, options)
+        core = core.with_marks(own, None, False, seconds)
+        if len(firsts):
+            beginnings = np.where(begun.missing[order.rows], instants, begun.instants(order.rows))
+            starts[filled] = np.minimum.reduceat(beginnings, firsts)
+    elif options.durations:
+        core = with_durations(core, times.values, order.rows, times.to_seconds(), seconds, work)
+        if options.order == "file":
+            carried.refuse_negative(events.times[0], core.mark_values(), order.rows)
+    # Observation lasted until the source's last event, even if that one was left out.
+    _, last = times.span() or (None, None)
+    return with_times(core, SampleTimes(instants, starts, np.full(len(starts), last, starts.dtype)))
+
+
+def _as_pieces(core: _native.Sample, arranged: Arranged, options: TableOptions) -> _native.Sample:
+    """`core` with the case that each row was cut from. Only a case's latest session may be open."""
+    cases, times = arranged.order.cases, arranged.times
+    endings = np.full(len(cases), Ending.FINISHED, np.uint8)
+    if times is not None and options.gap is not None and options.window is None:
+        endings[core.silences() <= times.length(options.gap, "gap")] = Ending.UNKNOWN
+    assert arranged.case_keys is not None
+    return core.with_endings(endings).with_cases(arranged.case_keys)
 
 
 def _symbols(events: Events, options: TableOptions) -> tuple[Events, Coded, Templates | None]:

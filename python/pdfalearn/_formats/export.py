@@ -17,15 +17,17 @@ from .names import written_name
 _MAX_ROWS = 2**31
 
 
-def sample_frame(sample: Sample) -> pl.DataFrame:
+def sample_frame(sample: Sample, times: bool) -> pl.DataFrame:
     """`case`, `symbol`, any `mark` and event attributes, then `case:` names for what cases have."""
     if empty := int(sample.counts[np.diff(sample.offsets) == 0].sum()):
         warn(f"a table has a row for each event, and so none for {counted(empty, 'empty trace')}")
-    frame, _ = event_rows(sample)
+    if times and sample.times is None:
+        raise ValueError("times=True needs the times of the events, and the sample has none")
+    frame, _ = event_rows(sample, times)
     return frame.filter(pl.col("symbol").is_not_null()) if empty else frame
 
 
-def event_rows(sample: Sample) -> tuple[pl.DataFrame, NDArray[np.intp]]:
+def event_rows(sample: Sample, times: bool = False) -> tuple[pl.DataFrame, NDArray[np.intp]]:
     """That table, with a row of no symbol for each empty trace, and each row's case's number."""
     claim_polars()
     lengths = np.diff(sample.offsets)
@@ -45,6 +47,8 @@ def event_rows(sample: Sample) -> tuple[pl.DataFrame, NDArray[np.intp]]:
         "case": ids.gather(cases) if ids is not None and distinct else pl.Series(cases),
         "symbol": _series(sample.symbols).gather(pl.Series(sample.codes).gather(events)),
     }
+    if times and sample.times is not None:
+        columns["time"] = _series(sample.times).gather(events)
     if (marks := _marks(sample)) is not None:
         at_end = sample._core.has_end_marks()
         columns["mark"] = marks.gather(events + pl.Series(at_end * owners))

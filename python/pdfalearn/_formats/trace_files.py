@@ -91,5 +91,7 @@ def in_windows(sample: Sample, size: object) -> Sample:
     core = _native.Sample.from_arrays(sample.symbols, sample.codes, offsets.astype(np.uintp))
     if (marks := sample._core.mark_values()) is not None:
         core = core.with_marks(marks, sample._core.categories(), False)
+    # The size tells the traces of one file from those of another, should the samples be joined.
+    core = core.with_cases((parents + 1 + (len(sample.codes) << 32)).astype(np.uint64))
     ids = None if sample.ids is None else objects(piece_ids(sample.ids, parents))
     return Sample._wrap(core, replace(sample._columns.select(parents, sample.offsets), ids=ids))

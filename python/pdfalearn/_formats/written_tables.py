@@ -89,7 +89,7 @@ def _with_times(frame: pl.DataFrame, cases: NDArray[np.intp], sample: Sample) ->
     """With each event's time, if the marks are the seconds between events. A case with no start
     time starts in 1970."""
     marks = sample._core.mark_values()
-    if marks is None or not sample._columns.marks_are_seconds or sample._core.has_end_marks():
+    if marks is None or not sample._core.marks_are_seconds() or sample._core.has_end_marks():
         return frame
     if not are_gaps(marks, sample.offsets) or (marks < 0).any():
         return frame

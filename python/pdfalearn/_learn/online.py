@@ -74,7 +74,7 @@ class OnlineLearner(Saved):
             LimitError: One trace is too large for the budget.
         """
         sample = as_sample(sample)
-        self._core.update(sample._core, sample._columns.marks_are_seconds)
+        self._core.update(sample._core)
         if templates := Templates.union(self._templates, sample._templates):
             # A template is a symbol, so this holds the templates to the budget too.
             texts = tuple(self._core.known(list(templates.texts)))
@@ -106,8 +106,8 @@ class OnlineLearner(Saved):
 
     def _snapshot(self) -> tuple[Sample, dict[str, Any]]:
         """The kept traces, and what a report says of them."""
-        core, seconds, seen, rate, lost_names = self._core.snapshot()
-        sample = Sample._wrap(core, Columns(marks_are_seconds=seconds, templates=self._templates))
+        core, seen, rate, lost_names = self._core.snapshot()
+        sample = Sample._wrap(core, Columns(templates=self._templates))
         losses = []
         if self.half_life is not None and sample.total < seen:
             losses.append(f"old traces were forgotten, at a half-life of {self.half_life:,g}")

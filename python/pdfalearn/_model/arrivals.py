@@ -2,25 +2,20 @@
 
 from __future__ import annotations
 
-import math
-import re
-from dataclasses import replace
-from datetime import date, datetime, timedelta, timezone
+from datetime import timedelta
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._data.sample import Sample
+from .._data.times import Moment, SampleTimes, microseconds, with_times
 from .._formats.values import as_span
-from .._util import checks
 from .._util.messages import warn
 from .._util.text import counted
 
-Moment: TypeAlias = float | str | date | np.datetime64
 Span: TypeAlias = float | str | timedelta
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 # The years 1 to 9999, in microseconds from the epoch.
 _FIRST, _LAST = -62_135_596_800 * 10**6, 253_402_300_800 * 10**6
 
@@ -45,17 +40,40 @@ def start_times(
     return (first + offsets.round().astype(np.int64)).astype("datetime64[us]")
 
 
-def with_start_times(sample: Sample, times: NDArray[np.datetime64]) -> Sample:
-    """`sample` as a log: its traces start at `times`, and its durations are gaps between events."""
-    core, values = sample._core, sample._core.mark_values()
-    if sample._columns.marks_are_seconds and values is not None:
+def with_start_times(sample: Sample, starts: NDArray[np.datetime64]) -> Sample:
+    """`sample` as a log of finished cases that begin at `starts`.
+
+    If its marks are seconds, they become the gaps between events, which then have times too.
+    """
+    core, values, events = sample._core, sample._core.mark_values(), None
+    if core.marks_are_seconds() and values is not None:
         at_end, values = core.has_end_marks(), values.copy()
-        firsts = sample.offsets[:-1] + at_end * np.arange(len(sample))
-        values[firsts[np.diff(sample.offsets) > 0]] = np.nan
+        lengths, rows = np.diff(sample.offsets), np.arange(len(sample))
+        values[(sample.offsets[:-1] + at_end * rows)[lengths > 0]] = np.nan
         if negative := int(np.sum(values < 0)):
             warn(f"{counted(negative, 'negative duration')} became 0, to keep the events in order")
-        core = core.with_marks(np.maximum(values, 0.0), None, at_end)
-    return Sample._wrap(core, replace(sample._columns, start_times=times))
+        values = np.maximum(values, 0.0)
+        core = core.with_marks(values, None, at_end, True)
+        gaps = np.delete(values, sample.offsets[1:] + rows) if at_end else values
+        events = _event_times(starts, np.nan_to_num(gaps), sample.offsets)
+    known = starts if events is None else np.append(starts, events)
+    cutoffs = np.full(len(sample), known.max()) if len(sample) else starts
+    core = with_times(core, SampleTimes(events, starts, cutoffs))
+    return Sample(Sample._wrap(core, sample._columns), unfinished=False)
+
+
+def _event_times(
+    starts: NDArray[np.datetime64], gaps: NDArray[np.float64], offsets: NDArray[np.intp]
+) -> NDArray[np.datetime64] | None:
+    """Each row's start plus its running sum of gaps, or `None` if a time is past the year 9999."""
+    lengths = np.diff(offsets)
+    rows = np.repeat(np.arange(len(starts)), lengths)
+    if (starts.astype(np.int64) + 1e6 * np.bincount(rows, gaps, len(starts)) >= _LAST).any():
+        return None
+    # The running sum may wrap round, but its differences within a row are exact.
+    sums = np.append(0, np.cumsum(np.round(gaps * 1e6).astype(np.int64)))
+    times: NDArray[np.datetime64] = starts[rows] + (sums[1:] - sums[offsets[:-1]][rows])
+    return times
 
 
 def _arrival_times(sample: Sample) -> NDArray[np.float64]:
@@ -69,25 +87,3 @@ def _arrival_times(sample: Sample) -> NDArray[np.float64]:
     if len(known) < 2:
         raise ValueError("arrivals is a sample with fewer than two start times, so it has no gaps")
     return known
-
-
-def microseconds(name: str, moment: Moment) -> int:
-    """The argument `name` as microseconds from the epoch. One without a time zone is in UTC."""
-    if isinstance(moment, np.datetime64) and np.isnat(moment):
-        raise ValueError(f"{name} must be a moment, not NaT")
-    if isinstance(moment, np.datetime64):
-        return int(moment.astype("datetime64[us]").astype(np.int64))
-    if isinstance(moment, date):
-        moment = moment.isoformat()
-    if isinstance(moment, str):
-        try:
-            # Python 3.10 does not know the "Z".
-            parsed = datetime.fromisoformat(re.sub("Z$", "+00:00", moment))
-        except ValueError:
-            example = "ISO text such as '2025-01-06T08:00'"
-            raise ValueError(f"{name} must be {example}, not {moment!r}") from None
-        parsed = parsed if parsed.tzinfo else parsed.replace(tzinfo=timezone.utc)
-        return (parsed - _EPOCH) // timedelta(microseconds=1)
-    if not math.isfinite(ticks := 1e6 * checks.real(name, moment)):
-        raise ValueError(f"{name} must be finite, not {moment}")
-    return round(ticks)

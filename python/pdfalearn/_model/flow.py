@@ -119,7 +119,7 @@ def sample_flow(expected: Flow, walk: Walk) -> Flow:
         flow,
         marks=walk.marks,
         times=(lambda: {s: walk.time(s) for s in steps}) if sample.mark_kind == "real" else None,
-        seconds=sample._columns.marks_are_seconds,
+        seconds=sample._core.marks_are_seconds(),
         first_unmarked=walk.first_unmarked(),
         fitted=False,
     )

@@ -84,8 +84,7 @@ class GPDFA(Model):
     @classmethod
     def _fit(cls, pdfa: PDFA, sample: Sample, job: _native.Job, report: Report | None) -> GPDFA:
         """`pdfa` with laws fitted to the marks of `sample`, whose words it must allow."""
-        seconds = sample._columns.marks_are_seconds
-        return cls._wrap(marked.Gpdfa.fit(pdfa._core, sample._core, seconds, job), report)
+        return cls._wrap(marked.Gpdfa.fit(pdfa._core, sample._core, job), report)
 
     @property
     def pdfa(self) -> PDFA:

@@ -12,15 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _native
-from .._data.columns import Columns
 from .._data.sample import Sample, Words, as_sample
 from .._data.symbols import END, End, Symbol, Word
+from .._data.times import Moment
 from .._native import Job
 from .._util import checks
 from .._util.job import job
 from .._util.messages import warn
 from .._viz.flow import Flow
-from .arrivals import Moment, Span, start_times, with_start_times
+from .arrivals import Span, start_times, with_start_times
 from .flow import model_flow
 from .laws import Law
 from .questions import Questions
@@ -359,7 +359,7 @@ class Model(Questions):
         self.state_after(prefix)
         work = job("sampling", threads, progress)
         core = self._core.sample(self._graph.encode(prefix), size, seed, work)
-        sample = Sample._wrap(core, Columns(marks_are_seconds=self.seconds))
+        sample = Sample._wrap(core)
         if timed:
             return with_start_times(sample, start_times(size, start, arrivals, seed))
         if n is not None:

@@ -35,7 +35,6 @@ class Detector:
         normal: Sample,
         false_alarm_rate: float,
         max_states: int | None,
-        seconds: bool,
         seed: int,
         job: Job,
     ) -> Detector: ...

@@ -104,7 +104,12 @@ def time_gaps(
     times: NDArray[Any], rows: _Codes, scale: tuple[float, float], job: Job
 ) -> NDArray[np.float64]: ...
 def with_durations(
-    sample: Sample, times: NDArray[Any], rows: _Codes, scale: tuple[float, float], job: Job
+    sample: Sample,
+    times: NDArray[Any],
+    rows: _Codes,
+    scale: tuple[float, float],
+    seconds: bool,
+    job: Job,
 ) -> Sample: ...
 def time_steps(
     owners: NDArray[np.uint32], nb_cases: int, times: NDArray[np.int64]

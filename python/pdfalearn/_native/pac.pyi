@@ -25,7 +25,7 @@ def balle(
     sample: Sample,
     n: int,
     delta: float,
-    marks: tuple[str, tuple[float, float] | None, bool] | None,
+    marks: tuple[str, tuple[float, float] | None] | None,
     test: Callable[[Sample, Sample, float], bool] | None,
     smoothing: bool,
     job: Job,

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from .._data.columns import objects
 from .._data.sample import Sample
-from .._model.arrivals import microseconds
+from .._data.times import microseconds, seconds
 from .._util.messages import listing, quote, warn
 from . import times
 from .times import Floats
@@ -154,7 +154,7 @@ def _text(value: object) -> str | None:
 
 def _reals(values: NDArray[Any], attribute: Attribute) -> Floats:
     if _KINDS.get(values.dtype.kind) == attribute.kind:
-        reals = times.seconds(values)
+        reals = seconds(values)
     else:
         names, codes = _factorize(values)
         known = [_real(name, attribute.kind) for name in names]

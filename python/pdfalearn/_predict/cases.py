@@ -11,9 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import _native
 from .._data.sample import Sample
-from .._data.symbols import Symbol
-from .._model.arrivals import Moment
-from .._util.messages import listing, quote
+from .._data.symbols import Symbol, symbol_indices
+from .._data.times import Moment
 from . import times
 from .attributes import Attribute, encode
 from .times import Floats
@@ -61,20 +60,6 @@ def describe(
     return Cases(sample._core, times.starts(sample), running, waited, list(map(values, attributes)))
 
 
-def indices(name: str, symbols: Symbol | Iterable[Symbol], sample: Sample) -> list[int]:
-    """The argument `name`, which is a symbol or several, as distinct indices into the alphabet."""
-    known = {str(symbol): index for index, symbol in enumerate(sample.symbols)}
-    many = [symbols] if isinstance(symbols, str) or not isinstance(symbols, Iterable) else symbols
-    # A set has no order of its own, and the result must not change from run to run.
-    texts = sorted(map(str, many)) if isinstance(many, set | frozenset) else list(map(str, many))
-    for text in texts:
-        if text not in known:
-            raise ValueError(
-                f"{name}: symbol {quote(text)} is not in the sample, which has {listing(known)}"
-            )
-    return [known[text] for text in dict.fromkeys(texts)]
-
-
 def unfinished_rows(
     sample: Sample, unfinished: ArrayLike | None, final: Symbol | Iterable[Symbol] | None
 ) -> NDArray[np.bool_]:
@@ -85,7 +70,9 @@ def unfinished_rows(
     if rows.shape != (len(sample),):
         raise ValueError(f"unfinished has {rows.size:,} values for {len(sample):,} rows")
     if final is not None:
-        finals = np.append(0, np.cumsum(np.isin(sample.codes, indices("final", final, sample))))
+        finals = np.append(
+            0, np.cumsum(np.isin(sample.codes, symbol_indices("final", final, sample.symbols)))
+        )
         rows |= np.diff(finals[sample.offsets]) == 0
     if rows.all():
         raise ValueError("there is no finished case to learn from")

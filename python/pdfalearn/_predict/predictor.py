@@ -12,10 +12,10 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from .._data.sample import Sample, Words, as_sample
-from .._data.symbols import Symbol
+from .._data.symbols import Symbol, symbol_indices
 from .._data.templates import Templates
+from .._data.times import Moment
 from .._learn.learner import learn
-from .._model.arrivals import Moment
 from .._model.gpdfa import GPDFA, from_core
 from .._model.model import PDFA
 from .._model.report import Report
@@ -79,7 +79,7 @@ class Predictor(Saved):
         max_states = checks.optional_integer("max_states", max_states, 1)
         ignore = [ignore] if isinstance(ignore, str) else list(ignore)
         running = cases.unfinished_rows(sample, unfinished, final)
-        goals = cases.indices("outcomes", outcomes, sample)
+        goals = symbol_indices("outcomes", outcomes, sample.symbols)
         if any(sample.symbols[goal] == "next" for goal in goals):
             raise ValueError("an outcome named 'next' would take the column p_next: rename it")
         if cutoff is not None and unfinished is None and final is None:

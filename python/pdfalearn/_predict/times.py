@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._data.sample import Sample
-from .._model.arrivals import Moment, microseconds
+from .._data.times import Moment, microseconds, seconds
 from .._util.messages import quote, warn
 from .._util.text import counted
 
@@ -16,14 +16,6 @@ Floats: TypeAlias = NDArray[np.float64]
 
 # Sums of durations are rounded, so moments this many seconds apart count as one.
 _TICK = 1e-3
-
-
-def seconds(times: NDArray[Any]) -> Floats:
-    """Datetimes as seconds since 1970, and spans as seconds. A missing one is NaN."""
-    if times.dtype.kind not in "Mm":
-        return times.astype(float)
-    ticks = times.astype(f"{times.dtype.kind}8[us]")
-    return np.where(np.isnat(ticks), np.nan, ticks.astype(np.int64) / 1e6)
 
 
 def starts(sample: Sample) -> Floats:

@@ -114,6 +114,6 @@ def _listing(symbols: Iterable[Symbol], separator: str) -> str:
 def event_from_native(parts: statistics._Event, *samples: Sample) -> Event:
     """The event that the core found in `samples`."""
     at_start, symbols, ended, marks = parts
-    seconds = all(sample._columns.marks_are_seconds for sample in samples)
+    seconds = all(sample._core.marks_are_seconds() for sample in samples)
     run = (*symbols, END) if ended else symbols
     return Event("prefix" if at_start else "factor", run, marks, seconds)

@@ -7,7 +7,6 @@ from typing import Literal
 import numpy as np
 
 from .. import _native
-from .._data.columns import Columns
 from .._data.sample import Sample, Words, as_sample
 from .._model.gpdfa import GPDFA, from_core
 from .._model.model import PDFA
@@ -64,13 +63,13 @@ def balle(
     if rates and kind != "real":
         raise ValueError(f"rate_range is for real marks, but {have}")
     sets = marks or _MARK_SETS[kind][0]
-    options = None if sets is None else (sets, rates, sample._columns.marks_are_seconds)
+    options = None if sets is None else (sets, rates)
     if test is not None and not callable(test):
         raise TypeError(f"test must be a function, not {type(test).__name__}")
     if test is not None and marks is not None:
         raise ValueError("marks chooses the sets of the built-in test, which test replaces")
     own, smoothing = (
-        None if test is None else _on_cores(test, sample),
+        None if test is None else _on_cores(test),
         checks.flag("smoothing", smoothing),
     )
     work = job("testing", threads, progress)
@@ -94,13 +93,12 @@ def balle(
 
 
 def _on_cores(
-    test: Callable[[Sample, Sample, float], object], sample: Sample
+    test: Callable[[Sample, Sample, float], object],
 ) -> Callable[[_native.Sample, _native.Sample, float], bool]:
     """A user's test as the core calls it. Any text is true, so a verdict must be looked up."""
-    columns = Columns(marks_are_seconds=sample._columns.marks_are_seconds)
 
     def distinct(a: _native.Sample, b: _native.Sample, delta: float) -> bool:
-        answer = test(Sample._wrap(a, columns), Sample._wrap(b, columns), delta)
+        answer = test(Sample._wrap(a), Sample._wrap(b), delta)
         if isinstance(answer, bool | np.bool_):
             return bool(answer)
         if isinstance(answer, str) and answer in _VERDICTS:

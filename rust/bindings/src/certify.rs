@@ -122,8 +122,7 @@ fn quick_misfits<'py>(
 ) -> PyResult<Vec<PyMisfit<'py>>> {
     let found =
         job.run(py, |job| structure::test(&model.0, &sample.0, Effort::QUICK, seed, job))?;
-    let own = model.0.alphabet().names().iter();
-    let names = Names::new(py, &own.chain(sample.0.alphabet().names()).cloned().collect())?;
+    let names = Names::new(py, &model.0.alphabet().extended(sample.0.alphabet()))?;
     Ok(found.iter().map(|misfit| names.misfit(misfit)).collect())
 }
 

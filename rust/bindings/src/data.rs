@@ -1,8 +1,11 @@
 //! Samples and their tries.
 
 use numpy::ndarray::ArrayView1;
-use numpy::{Element, PyArray1, PyArrayMethods};
-use pdfalearn::{Marks, Sample, Symbol, Trie};
+use numpy::{Element, IntoPyArray, PyArray1, PyArrayMethods};
+use pdfalearn::data::sample::{CaseKey, Instant, TimeUnit, Times};
+use pdfalearn::util::random;
+use pdfalearn::{Ending, Marks, Sample, Symbol, Trie};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
@@ -25,6 +28,24 @@ fn view<'py, T: Element>(owner: &Bound<'py, PySample>, array: fn(&Sample) -> &[T
     let view = unsafe { PyArray1::borrow_from_array(&array, owner.clone().into_any()) };
     view.readwrite().make_nonwriteable();
     view
+}
+
+/// Each unit of time, with the NumPy type that has its layout.
+const TIME_TYPES: [(TimeUnit, &str); 3] = [
+    (TimeUnit::Nanoseconds, "datetime64[ns]"),
+    (TimeUnit::Microseconds, "datetime64[us]"),
+    (TimeUnit::Number, "float64"),
+];
+/// Endings cross as indices into this.
+const ENDINGS: [Ending; 3] = [Ending::Unknown, Ending::Finished, Ending::Open];
+
+/// A sample's times, as arrays of integers that are to be viewed as `dtype`.
+#[derive(IntoPyObject)]
+struct PyTimes<'py> {
+    dtype: &'static str,
+    events: Option<View<'py, i64>>,
+    starts: View<'py, i64>,
+    cutoffs: View<'py, i64>,
 }
 
 #[pymethods]
@@ -59,15 +80,94 @@ impl PySample {
         self.0.clone().with_counts(counts.as_array().to_vec()).map(Self).py()
     }
 
+    #[pyo3(signature = (values, categories, at_end, seconds=false))]
     fn with_marks(
         &self,
         values: Vector<'_, f64>,
         categories: Option<&Bound<'_, PyAny>>,
         at_end: bool,
+        seconds: bool,
     ) -> PyResult<Self> {
         let categories = categories.map(convert::alphabet).transpose()?.map(Into::into);
-        let marks = Marks { values: values.as_array().to_vec(), categories, at_end };
+        let marks = Marks { values: values.as_array().to_vec(), categories, at_end, seconds };
         self.0.clone().with_marks(marks).map(Self).py()
+    }
+
+    fn with_times(
+        &self,
+        dtype: &str,
+        events: Option<Vector<'_, i64>>,
+        starts: Vector<'_, i64>,
+        cutoffs: Vector<'_, i64>,
+    ) -> PyResult<Self> {
+        let (unit, _) = (TIME_TYPES.into_iter().find(|known| known.1 == dtype))
+            .ok_or_else(|| PyValueError::new_err(format!("times cannot be of type {dtype}")))?;
+        let instants = |array: Vector<'_, i64>| -> Vec<Instant> {
+            bytemuck::cast_vec(array.as_array().to_vec())
+        };
+        let (events, starts, cutoffs) = (events.map(instants), instants(starts), instants(cutoffs));
+        self.0.clone().with_times(Times { unit, events, starts, cutoffs }).map(Self).py()
+    }
+
+    fn with_endings(&self, endings: Vector<'_, u8>) -> PyResult<Self> {
+        let endings = endings.as_array().iter().map(|&index| ENDINGS[usize::from(index)]).collect();
+        self.0.clone().with_endings(endings).map(Self).py()
+    }
+
+    /// A key of 0 stands for a whole case.
+    fn with_cases(&self, keys: Vector<'_, u64>) -> PyResult<Self> {
+        let cases = keys.as_array().iter().copied().map(CaseKey::new).collect();
+        self.0.clone().with_cases(cases).map(Self).py()
+    }
+
+    fn renamed(&self, py: Python<'_>, names: Vec<Option<Bound<'_, PyAny>>>) -> PyResult<Self> {
+        let names = names.iter().map(|name| name.as_ref().map(convert::name).transpose());
+        let names = names.collect::<PyResult<_>>()?;
+        py.detach(|| self.0.renamed(names)).map(Self).py()
+    }
+
+    fn trimmed(&self, py: Python<'_>) -> Self {
+        Self(py.detach(|| self.0.clone().trimmed()))
+    }
+
+    fn deal<'py>(&self, py: Python<'py>, share: f64, seed: u64, stream: u64) -> View<'py, u64> {
+        py.detach(|| self.0.deal(share, &mut random::stream(seed, stream))).into_pyarray(py)
+    }
+
+    fn part(&self, py: Python<'_>, counts: Vector<'_, u64>) -> PyResult<Self> {
+        let counts = counts.as_slice()?;
+        py.detach(|| self.0.part(counts)).map(Self).py()
+    }
+
+    fn times<'py>(this: &Bound<'py, Self>) -> Option<PyTimes<'py>> {
+        fn integers(instants: Option<&Vec<Instant>>) -> &[i64] {
+            instants.map_or(&[], |instants| bytemuck::cast_slice(instants))
+        }
+        let times = this.get().0.times()?;
+        let events = |_| view(this, |s| integers(s.times().and_then(|t| t.events.as_ref())));
+        Some(PyTimes {
+            dtype: TIME_TYPES.iter().find(|known| known.0 == times.unit)?.1,
+            events: times.events.as_ref().map(events),
+            starts: view(this, |sample| integers(sample.times().map(|times| &times.starts))),
+            cutoffs: view(this, |sample| integers(sample.times().map(|times| &times.cutoffs))),
+        })
+    }
+
+    fn endings<'py>(&self, py: Python<'py>) -> View<'py, u8> {
+        PyArray1::from_iter(py, (0..self.0.len()).map(|row| self.0.ending(row) as u8))
+    }
+
+    fn cases<'py>(&self, py: Python<'py>) -> Option<View<'py, u64>> {
+        let keys = (0..self.0.len()).map(|row| self.0.case(row).map_or(0, CaseKey::get));
+        self.0.has_pieces().then(|| PyArray1::from_iter(py, keys))
+    }
+
+    fn silences<'py>(&self, py: Python<'py>) -> View<'py, f64> {
+        PyArray1::from_iter(py, (0..self.0.len()).map(|row| self.0.silence(row)))
+    }
+
+    fn marks_are_seconds(&self) -> bool {
+        self.0.marks().is_some_and(|marks| marks.seconds)
     }
 
     fn without_marks(&self) -> Self {

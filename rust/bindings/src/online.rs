@@ -12,9 +12,9 @@ use crate::util::error::IntoPyResult;
 #[pyclass(name = "Reservoir", module = "pdfalearn._native.online", frozen)]
 struct PyReservoir(Mutex<Reservoir>);
 
-/// The kept words, whether their marks are seconds, the words seen, the rate of admission, and
+/// The kept words, the words seen, the rate of admission, and
 /// whether names were lost. They are read together, as another thread may be updating.
-type Snapshot = (PySample, bool, u64, f64, bool);
+type Snapshot = (PySample, u64, f64, bool);
 
 impl PyReservoir {
     /// Waits for the lock without the GIL, which its holder may need next.
@@ -30,15 +30,13 @@ impl PyReservoir {
         Reservoir::new(budget, half_life, seed).map(Mutex::new).map(Self).py()
     }
 
-    fn update(&self, py: Python<'_>, batch: &PySample, seconds: bool) -> PyResult<()> {
-        self.with(py, |own| own.update(&batch.0, seconds)).py()
+    fn update(&self, py: Python<'_>, batch: &PySample) -> PyResult<()> {
+        self.with(py, |own| own.update(&batch.0)).py()
     }
 
     fn snapshot(&self, py: Python<'_>) -> PyResult<Snapshot> {
-        self.with(py, |own| {
-            Ok((PySample(own.sample()?), own.seconds(), own.seen(), own.rate(), own.lost_names()))
-        })
-        .py()
+        self.with(py, |own| Ok((PySample(own.sample()?), own.seen(), own.rate(), own.lost_names())))
+            .py()
     }
 
     fn known(&self, py: Python<'_>, mut symbols: Vec<String>) -> Vec<String> {

@@ -108,8 +108,8 @@ enum Model {
     Marked(PyGpdfa),
 }
 
-/// The name of the test's sets of marks, the range of the rates, and whether the marks are seconds.
-type MarkOptions = (String, Option<(f64, f64)>, bool);
+/// The name of the test's sets of marks, and the range of the rates.
+type MarkOptions = (String, Option<(f64, f64)>);
 
 /// The model, and how many of its states were certified. `test(a, b, delta)` says if they differ.
 #[pyfunction]
@@ -126,9 +126,7 @@ fn balle(
     let learn = |test: Test, job: &pdfalearn::Job| {
         let found = Certified::new(sample, n, delta, test, job)?;
         let model = match marks {
-            Some((_, rates, seconds)) => {
-                Model::Marked(found.gpdfa(sample, rates, seconds, smoothing, job)?.into())
-            }
+            Some((_, rates)) => Model::Marked(found.gpdfa(sample, rates, smoothing, job)?.into()),
             None => Model::Plain(found.pdfa(smoothing)?.into()),
         };
         Ok((model, found.nb_states()))

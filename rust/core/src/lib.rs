@@ -48,7 +48,7 @@ pub mod stats;
 pub mod util;
 
 pub use data::alphabet::{Alphabet, Name, Symbol};
-pub use data::sample::{Marks, Sample};
+pub use data::sample::{Ending, Marks, Sample};
 pub use data::trie::Trie;
 pub use model::{Backoff, Edge, Pdfa, Row, StateId};
 pub use util::error::{Error, Result};

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 /// The topics from the bottom up, each with the names that the crate's root exports from it.
 const LAYERS: [&[&str]; 10] = [
     &["util", "Error", "Job", "Result"],
-    &["data", "Alphabet", "Marks", "Name", "Sample", "Symbol", "Trie"],
+    &["data", "Alphabet", "Ending", "Marks", "Name", "Sample", "Symbol", "Trie"],
     &["formats"],
     &["model", "Backoff", "Edge", "Pdfa", "Row", "StateId"],
     &["stats"],

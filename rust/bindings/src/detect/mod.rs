@@ -34,11 +34,10 @@ impl PyDetector {
         normal: &PySample,
         false_alarm_rate: f64,
         max_states: Option<usize>,
-        seconds: bool,
         seed: u64,
         job: &PyJob,
     ) -> PyResult<Self> {
-        let options = Options { false_alarm_rate, max_states, seconds, seed };
+        let options = Options { false_alarm_rate, max_states, seed };
         job.run(py, |job| Detector::fit(&normal.0, &options, job)).map(|fitted| Self(fitted.into()))
     }
 

@@ -305,12 +305,13 @@ fn with_durations(
     times: PyTimes<'_>,
     rows: Vector<'_, u32>,
     scale: (f64, f64),
+    seconds: bool,
     job: &PyJob,
 ) -> PyResult<PySample> {
     let (times, rows) = (times.view()?, rows.as_slice()?);
     job.run_sized(py, rows.len(), |job| {
         let values = table::durations(times, rows, sample.0.offsets(), scale, job)?;
-        sample.0.clone().with_marks(Marks { values, categories: None, at_end: false }).map(PySample)
+        sample.0.clone().with_marks(Marks { seconds, ..Marks::new(values, None) }).map(PySample)
     })
 }
 

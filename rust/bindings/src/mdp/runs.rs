@@ -68,7 +68,7 @@ pub fn runs(runs: &Bound<'_, PyAny>) -> PyResult<PySample> {
             )))
         }
     })?;
-    let marks = Marks { values, categories: Some(outputs.interner.alphabet.into()), at_end: false };
+    let marks = Marks::new(values, Some(outputs.interner.alphabet.into()));
     let sample = Sample::new(inputs.interner.alphabet.into(), symbols, offsets).py()?;
     Ok(PySample(sample.with_marks(marks).py()?.sort_alphabets()))
 }

@@ -108,15 +108,9 @@ impl PyGpdfa {
     }
 
     #[staticmethod]
-    fn fit(
-        py: Python<'_>,
-        pdfa: &PyPdfa,
-        sample: &PySample,
-        seconds: bool,
-        job: &PyJob,
-    ) -> PyResult<Self> {
+    fn fit(py: Python<'_>, pdfa: &PyPdfa, sample: &PySample, job: &PyJob) -> PyResult<Self> {
         let model = job.run(py, |job| Gpdfa::fit(pdfa.0.clone(), &sample.0, job))?;
-        Ok(model.in_seconds(seconds).into())
+        Ok(model.into())
     }
 
     #[staticmethod]

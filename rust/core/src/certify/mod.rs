@@ -94,7 +94,7 @@ pub fn certify(model: &Pdfa, sample: &Sample, options: Options, job: &Job) -> Re
     let words = words::distinct(model, sample, job)?;
     let trie = Trie::new(&words, None, job)?;
     let probabilities = variation::probabilities(model, &words, job)?;
-    let first = words::deal(&words, 0.5, &mut random::stream(random::derive(seed, 3), 0));
+    let first = words.deal(0.5, &mut random::stream(random::derive(seed, 3), 0));
     let halves = words::Halves { words: &words, first };
 
     let quarter = delta / 4.0;

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::limits::Risk;
 use crate::data::trie::Node;
-use crate::stats::words::{Halves, part};
+use crate::stats::words::Halves;
 use crate::{Edge, Job, Pdfa, Result, StateId, Symbol, Trie};
 
 /// A prefix on which the words and the model differ much.
@@ -42,7 +42,7 @@ pub fn lower(
     delta: f64,
     job: &Job,
 ) -> Result<(Witness, f64)> {
-    let first = part(halves.words, &halves.first)?;
+    let first = halves.words.part(&halves.first)?;
     let size = first.total() as f64;
     let gap = |count: f64, probability: f64, _| (count / size - probability).abs();
     let symbols = if first.is_empty() {

@@ -2,7 +2,7 @@
 
 use super::limits::Risk;
 use crate::learn::{self, learn};
-use crate::stats::words::{Halves, part};
+use crate::stats::words::Halves;
 use crate::{Job, Pdfa, Result, Sample, Symbol};
 
 /// The most words, and about the most symbols, that are drawn from the model to measure an event.
@@ -107,9 +107,7 @@ fn without_foreign_symbols(model: &Pdfa, halves: &Halves) -> Result<Sample> {
     let rows = halves.words.words().zip(&halves.first);
     let counts: Vec<u64> =
         rows.map(|(word, &count)| if is_known(word) { count } else { 0 }).collect();
-    let known = part(halves.words, &counts)?;
-    Sample::new(model.alphabet().clone(), known.symbols().to_vec(), known.offsets().to_vec())?
-        .with_counts(counts.into_iter().filter(|&count| count > 0).collect())
+    Ok(halves.words.part(&counts)?.renumber(model.alphabet(), None))
 }
 
 #[cfg(test)]

@@ -149,20 +149,30 @@ impl Alphabet {
     }
 
     /// The same names in natural order, which does not depend on which was seen first.
+    ///
+    /// That is integers by value, however they were given, and then all other text by code point.
     pub fn sorted(&self) -> Self {
-        Self::in_natural_order(self.names.clone())
+        let mut keyed: Vec<_> = self.names.iter().map(|name| (name.value(), name)).collect();
+        keyed.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| a.1.text().cmp(&b.1.text())));
+        keyed.into_iter().map(|(_, name)| name.clone()).collect()
     }
 
-    /// Integers by value, however they were given, then all other text by code point.
-    pub(crate) fn in_natural_order(names: Vec<Name>) -> Self {
-        let mut keyed: Vec<_> = names.into_iter().map(|name| (name.value(), name)).collect();
-        keyed.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| a.1.text().cmp(&b.1.text())));
-        keyed.into_iter().map(|(_, name)| name).collect()
+    /// These names, followed by those of `other` that are new. Each symbol keeps its number.
+    pub fn extended(&self, other: &Self) -> Self {
+        self.names.iter().chain(&other.names).cloned().collect()
+    }
+
+    /// The names of the `used` symbols, which may repeat, in this alphabet's order.
+    pub fn subset(&self, used: impl IntoIterator<Item = Symbol>) -> Self {
+        let mut is_used = vec![false; self.len()];
+        used.into_iter().for_each(|symbol| is_used[symbol.index()] = true);
+        let kept = self.names.iter().zip(is_used).filter(|&(_, is_used)| is_used);
+        kept.map(|(name, _)| name.clone()).collect()
     }
 
     /// The names of both: `self` if it lacks none, and otherwise all in natural order.
     pub fn union(&self, other: &Self) -> Self {
-        let both: Self = self.names.iter().chain(&other.names).cloned().collect();
+        let both = self.extended(other);
         if both.len() == self.len() { both } else { both.sorted() }
     }
 }

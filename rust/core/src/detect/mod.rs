@@ -16,7 +16,6 @@ mod repair;
 mod rules;
 mod saved;
 mod score;
-mod split;
 mod steps;
 mod tails;
 
@@ -53,15 +52,13 @@ pub struct Options {
     pub false_alarm_rate: f64,
     /// The most states that the model may have.
     pub max_states: Option<usize>,
-    /// Whether the marks are durations in seconds.
-    pub seconds: bool,
     /// Decides which traces are held out.
     pub seed: u64,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { false_alarm_rate: 0.01, max_states: None, seconds: false, seed: 0 }
+        Self { false_alarm_rate: 0.01, max_states: None, seed: 0 }
     }
 }
 
@@ -83,9 +80,7 @@ impl Model {
         let pdfa = Arc::new(learn(sample, &settings, job)?);
         Ok(match sample.marks() {
             None => Self::Pdfa(pdfa),
-            Some(_) => {
-                Self::Gpdfa(Gpdfa::fit(pdfa, sample, job)?.in_seconds(options.seconds).into())
-            }
+            Some(_) => Self::Gpdfa(Gpdfa::fit(pdfa, sample, job)?.into()),
         })
     }
 
@@ -139,7 +134,7 @@ impl Detector {
         );
         let [few, ample] = [FEW_ALARMS, AMPLE_ALARMS].map(|alarms| (alarms / rate) as u64);
         let size = (total / 3).clamp(few, ample).min(total / 2);
-        let (training, held_out) = split::split(normal, size, options.seed, job)?;
+        let (training, held_out) = hold_out(normal, size, options.seed, job)?;
         let scorer = Scorer::fit(Model::learn(&training, options, job)?, &training, rate, job)?;
         let (reading, starts) = (Reading::new(&scorer, &held_out)?, Banded::starts(&training));
         let scores = reading.map(job, |row, tallies| {
@@ -217,4 +212,13 @@ fn length_quantiles<const N: usize>(sample: &Sample, shares: [f64; N]) -> [usize
         let index = lengths.partition_point(|&(_, up_to)| (up_to as f64) < share * total as f64);
         lengths[index].0
     })
+}
+
+/// The traces to learn from, and `size` others. The split is the same whether copies are rows or counts.
+fn hold_out(sample: &Sample, size: u64, seed: u64, job: &Job) -> Result<(Sample, Sample)> {
+    let sample = sample.collapse();
+    let held_out = sample.deal_exactly(size, &mut crate::util::random::stream(seed, 0), job)?;
+    let training = sample.rest(&held_out)?.trimmed();
+    let has_marks = training.marks().is_some_and(|marks| marks.values.iter().any(|x| !x.is_nan()));
+    Ok((if has_marks { training } else { training.without_marks() }, sample.part(&held_out)?))
 }

@@ -137,5 +137,5 @@ fn event_marks(
         }
     }
     let categorical = dialect.categorical.unwrap_or(numbers.is_none() && !categories.is_empty());
-    Marks { values, categories: categorical.then(|| Arc::new(categories)), at_end: false }
+    Marks::new(values, categorical.then(|| Arc::new(categories)))
 }

@@ -87,7 +87,6 @@ impl Certified {
         &self,
         sample: &Sample,
         rates: Option<(f64, f64)>,
-        seconds: bool,
         smoothed: bool,
         job: &Job,
     ) -> Result<Gpdfa> {
@@ -97,7 +96,11 @@ impl Certified {
         ensure!(!all.is_empty(), "every mark is missing: learn from sample.without_marks()");
         let estimator = Estimator::new(sample, &all, rates)?;
 
-        let mut laws = Laws { categories: marks.categories.clone(), seconds, ..Laws::default() };
+        let mut laws = Laws {
+            categories: marks.categories.clone(),
+            seconds: marks.seconds,
+            ..Laws::default()
+        };
         let unseen = estimator.fit(if marks.categories.is_some() { &[] } else { &all }, smoothed);
         let symbols = sample.alphabet().symbols().chain(marks.at_end.then_some(Symbol::END));
         laws.by_symbol.extend(symbols.map(|symbol| (symbol, unseen.clone())));

@@ -29,6 +29,12 @@ pub fn binomial(n: u128, p: f64, stream: &mut Stream) -> u128 {
     }
 }
 
+/// How many of `count` items are kept, each with probability `share`.
+pub fn thin(count: u64, share: f64, stream: &mut Stream) -> u64 {
+    let drawn = binomial(count.into(), share.min(1.0 - share), stream) as u64;
+    if share <= 0.5 { drawn } else { count - drawn }
+}
+
 fn by_inversion(n: u128, p: f64, stream: &mut Stream) -> u128 {
     let (trials, odds) = (n as f64, p / (1.0 - p));
     let none = (trials * (-p).ln_1p()).exp();

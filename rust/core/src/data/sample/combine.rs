@@ -1,14 +1,14 @@
-//! Samples made from other samples: selected, joined, collapsed or renumbered.
+//! Samples made from other samples: selected, joined or collapsed.
 
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::Sample;
+use super::{Marks, Sample, Times};
 use crate::util::error::ensure;
 use crate::util::memory;
-use crate::{Alphabet, Error, Result, Symbol};
+use crate::{Error, Result, Symbol};
 
 impl Sample {
     /// These rows, in this order. A row may be named more than once.
@@ -20,7 +20,11 @@ impl Sample {
             |&row: &usize| size_of_val(self.word(row)) + size_of_val(self.word_marks(row));
         let bytes: usize = rows.iter().map(row_bytes).sum();
         memory::ensure_room(bytes as f64, || format!("selecting {} rows", rows.len()))?;
-        let selected = self.gather(rows);
+        let selected = Self {
+            times: self.times().map(|times| times.select(self, rows).into()),
+            cases: self.cases.as_ref().map(|cases| pick(cases, rows)),
+            ..self.gather(rows)
+        };
         match self.counts() {
             Some(counts) => selected.with_counts(rows.iter().map(|&row| counts[row]).collect()),
             None => Ok(selected),
@@ -28,10 +32,10 @@ impl Sample {
     }
 
     fn row(&self, row: usize) -> Row<'_> {
-        Row(self.word(row), self.word_marks(row))
+        Row { symbols: self.word(row), marks: self.word_marks(row), is_open: self.is_open(row) }
     }
 
-    /// The words and marks of these rows, without their counts.
+    /// The symbols, marks and endings of these rows, without their counts, times or cases.
     fn gather(&self, rows: &[usize]) -> Self {
         let mut symbols = Vec::with_capacity(rows.iter().map(|&row| self.word(row).len()).sum());
         let mut offsets = Vec::with_capacity(rows.len() + 1);
@@ -43,10 +47,11 @@ impl Sample {
             offsets.push(symbols.len());
         }
         let marks = self.marks().map(|marks| marks.with_values(values).into());
-        Self { marks, ..Self::from_valid(self.alphabet.clone(), symbols, offsets) }
+        let endings = self.endings.as_ref().map(|endings| pick(endings, rows));
+        Self { marks, endings, ..Self::from_valid(self.alphabet.clone(), symbols, offsets) }
     }
 
-    /// One counted row for each set of rows with equal words and marks, in order of first sight.
+    /// One counted row for each set of equal rows, in order of first sight. Times and cases are lost.
     pub fn collapse(&self) -> Self {
         let mut slots: FxHashMap<Row<'_>, usize> = FxHashMap::default();
         let (mut rows, mut counts) = (vec![], vec![]);
@@ -85,53 +90,33 @@ impl Sample {
         let shifted = b.offsets[1..].iter().map(|offset| offset + a.nb_events());
         let offsets = a.offsets.iter().copied().chain(shifted).collect();
         let marks = a.marks().zip(b.marks()).map(|(first, second)| {
-            first.with_values([first.values.as_slice(), &second.values].concat()).into()
+            let values = [first.values.as_slice(), &second.values].concat();
+            Marks { seconds: first.seconds && second.seconds, ..first.with_values(values) }.into()
         });
         let symbols = [a.symbols(), b.symbols()].concat();
-        let joined = Self { marks, ..Self::from_valid(a.alphabet.clone(), symbols, offsets) };
+        let rows = || [&a, &b].into_iter().flat_map(|part| (0..part.len()).map(move |i| (part, i)));
+        let joined = Self {
+            marks,
+            times: Times::concat([&a, &b])?.map(Arc::new),
+            endings: (a.endings.is_some() || b.endings.is_some())
+                .then(|| Arc::new(rows().map(|(part, row)| part.ending(row)).collect())),
+            cases: (a.cases.is_some() || b.cases.is_some())
+                .then(|| Arc::new(rows().map(|(part, row)| part.case(row)).collect())),
+            ..Self::from_valid(a.alphabet.clone(), symbols, offsets)
+        };
         if a.counts.is_none() && b.counts.is_none() {
             return Ok(joined);
         }
-        let counts =
-            [&a, &b].into_iter().flat_map(|part| (0..part.len()).map(|row| part.count(row)));
-        joined.with_counts(counts.collect())
-    }
-
-    /// The same rows with the symbols and the categories numbered in natural order.
-    pub fn sort_alphabets(self) -> Self {
-        let alphabet = Arc::new(self.alphabet.sorted());
-        let categories = self.categories().map(|categories| Arc::new(categories.sorted()));
-        self.renumber(&alphabet, categories.as_ref())
-    }
-
-    /// The same rows over `declared`, followed by any symbols of its own that `declared` lacks.
-    pub fn over(self, declared: &Alphabet) -> Self {
-        let names = declared.names().iter().chain(self.alphabet.names());
-        let alphabet = Arc::new(names.cloned().collect());
-        self.renumber(&alphabet, None)
-    }
-
-    /// The categories' names, if the marks are categorical.
-    pub fn categories(&self) -> Option<&Arc<Alphabet>> {
-        self.marks()?.categories.as_ref()
-    }
-
-    /// Renumbers into supersets of the sample's alphabets, in place unless its arrays are shared.
-    fn renumber(mut self, alphabet: &Arc<Alphabet>, categories: Option<&Arc<Alphabet>>) -> Self {
-        let table: Vec<Symbol> = self.alphabet.translate(alphabet).into_iter().flatten().collect();
-        if !table.iter().copied().eq(self.alphabet.symbols()) {
-            for symbol in Arc::make_mut(&mut self.symbols) {
-                *symbol = table[symbol.index()];
-            }
-        }
-        if let Some(categories) = categories.filter(|&wanted| Some(wanted) != self.categories()) {
-            self.marks = self.marks().map(|marks| marks.recode(categories).into());
-        }
-        Self { alphabet: alphabet.clone(), ..self }
+        joined.with_counts(rows().map(|(part, row)| part.count(row)).collect())
     }
 }
 
-/// Samples are equal if their rows' words, marks and counts are, with symbols matched by text.
+fn pick<T: Copy>(values: &[T], rows: &[usize]) -> Arc<Vec<T>> {
+    Arc::new(rows.iter().map(|&row| values[row]).collect())
+}
+
+/// Samples are equal if their rows have the same symbols, marks and counts, and the same rows are
+/// open. Symbols match by their text. Times, cut-offs and cases are ignored.
 impl PartialEq for Sample {
     fn eq(&self, other: &Self) -> bool {
         let Ok((a, b)) = self.align(other) else { return false };
@@ -140,18 +125,23 @@ impl PartialEq for Sample {
     }
 }
 
-/// A word and its marks as a hash key. Missing marks equal each other, and so do 0 and -0.
-struct Row<'a>(&'a [Symbol], &'a [f64]);
+/// A trace as a hash key. Missing marks equal each other, and so do 0 and -0.
+struct Row<'a> {
+    symbols: &'a [Symbol],
+    marks: &'a [f64],
+    is_open: bool,
+}
 
 impl Row<'_> {
     fn mark_keys(&self) -> impl Iterator<Item = u64> {
-        self.1.iter().map(|&mark| if mark.is_nan() { u64::MAX } else { (mark + 0.0).to_bits() })
+        self.marks.iter().map(|&mark| if mark.is_nan() { u64::MAX } else { (mark + 0.0).to_bits() })
     }
 }
 
 impl PartialEq for Row<'_> {
     fn eq(&self, other: &Self) -> bool {
-        self.0 == other.0 && self.mark_keys().eq(other.mark_keys())
+        (self.symbols, self.is_open) == (other.symbols, other.is_open)
+            && self.mark_keys().eq(other.mark_keys())
     }
 }
 
@@ -159,7 +149,7 @@ impl Eq for Row<'_> {}
 
 impl Hash for Row<'_> {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write(bytemuck::cast_slice(self.0));
+        state.write(bytemuck::cast_slice(self.symbols));
         self.mark_keys().for_each(|key| state.write_u64(key));
     }
 }

@@ -14,9 +14,16 @@ pub struct Marks {
     pub categories: Option<Arc<Alphabet>>,
     /// Whether each row has one more mark, after its last symbol's, for its end.
     pub at_end: bool,
+    /// Whether the marks are durations in seconds.
+    pub seconds: bool,
 }
 
 impl Marks {
+    /// One mark per symbol: real numbers of no stated unit, or indices into `categories`.
+    pub fn new(values: Vec<f64>, categories: Option<Arc<Alphabet>>) -> Self {
+        Self { values, categories, at_end: false, seconds: false }
+    }
+
     /// The marks of `sample` whose row `i` is `values[offsets[i]..offsets[i + 1]]`.
     ///
     /// The first row shows whether there are end marks, and all the others must agree.
@@ -41,12 +48,12 @@ impl Marks {
                 ends[1] - ends[0]
             );
         }
-        Ok(Self { values, categories, at_end })
+        Ok(Self { at_end, ..Self::new(values, categories) })
     }
 
     /// Marks of the same kind with other values.
     pub fn with_values(&self, values: Vec<f64>) -> Self {
-        Self { values, categories: self.categories.clone(), at_end: self.at_end }
+        Self { values, categories: self.categories.clone(), ..*self }
     }
 
     /// The kind of the marks, in words.
@@ -65,7 +72,7 @@ impl Marks {
         Self {
             values: self.values.iter().map(recode).collect(),
             categories: Some(categories.clone()),
-            at_end: self.at_end,
+            ..*self
         }
     }
 

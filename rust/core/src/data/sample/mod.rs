@@ -1,12 +1,20 @@
-//! Samples: ordered rows of words in flat arrays, with optional counts and marks.
+//! Samples: ordered rows of traces in flat arrays.
+//!
+//! A row may also have a count, marks, times, a stated ending, and the case that it was cut from.
 
 mod combine;
 mod marks;
+mod rename;
+mod split;
+#[cfg(test)]
+mod tests;
+mod times;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 pub use marks::Marks;
+pub use times::{Ending, Instant, TimeUnit, Times};
 
 use crate::util::error::ensure;
 use crate::{Alphabet, Error, Result, Symbol};
@@ -33,7 +41,15 @@ pub struct Sample {
     /// How many words each row stands for: at least 1 each, and at most [`MAX_TOTAL`] in all.
     counts: Option<Arc<Vec<u64>>>,
     marks: Option<Arc<Marks>>,
+    times: Option<Arc<Times>>,
+    /// `None` if every row's ending is [`Ending::Unknown`].
+    endings: Option<Arc<Vec<Ending>>>,
+    /// `None` if no row was cut from a longer case.
+    cases: Option<Arc<Vec<Option<CaseKey>>>>,
 }
+
+/// Identifies the case that a session or a window was cut from: a hash of that case's id.
+pub type CaseKey = std::num::NonZeroU64;
 
 impl Sample {
     /// A sample whose row `i` is `symbols[offsets[i]..offsets[i + 1]]`.
@@ -68,6 +84,9 @@ impl Sample {
             offsets: offsets.into(),
             counts: None,
             marks: None,
+            times: None,
+            endings: None,
+            cases: None,
         }
     }
 
@@ -124,6 +143,23 @@ impl Sample {
         Ok(sample)
     }
 
+    /// The same rows as pieces of longer cases. Rows of one case are not independent of each other.
+    pub fn with_cases(self, cases: Vec<Option<CaseKey>>) -> Result<Self> {
+        ensure!(cases.len() == self.len(), "{} cases for {} rows", cases.len(), self.len());
+        Ok(Self { cases: cases.iter().any(Option::is_some).then(|| cases.into()), ..self })
+    }
+
+    /// The case that one row was cut from, or `None` if the row is a whole case.
+    #[inline]
+    pub fn case(&self, row: usize) -> Option<CaseKey> {
+        self.cases.as_ref().and_then(|cases| cases[row])
+    }
+
+    /// Whether any row was cut from a longer case.
+    pub fn has_pieces(&self) -> bool {
+        self.cases.is_some()
+    }
+
     /// The same rows without their marks.
     pub fn without_marks(&self) -> Self {
         Self { marks: None, ..self.clone() }
@@ -174,10 +210,26 @@ impl Sample {
         self.marks.as_deref()
     }
 
+    /// The categories' names, if the marks are categorical.
+    pub fn categories(&self) -> Option<&Arc<Alphabet>> {
+        self.marks()?.categories.as_ref()
+    }
+
+    /// Whether no row's first step has a mark, as when the marks are the times between events.
+    pub fn first_marks_are_missing(&self) -> bool {
+        (0..self.len()).all(|row| self.word_marks(row).first().is_none_or(|mark| mark.is_nan()))
+    }
+
+    /// Where one row lies among the sample's events.
+    #[inline]
+    pub fn events(&self, row: usize) -> Range<usize> {
+        self.offsets[row]..self.offsets[row + 1]
+    }
+
     /// The word of one row.
     #[inline]
     pub fn word(&self, row: usize) -> &[Symbol] {
-        &self.symbols[self.offsets[row]..self.offsets[row + 1]]
+        &self.symbols[self.events(row)]
     }
 
     /// Each row's word, in order.

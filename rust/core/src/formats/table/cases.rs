@@ -173,16 +173,7 @@ pub fn gather_sample(
         symbols.iter_mut().zip(rows).for_each(|(symbol, &row)| symbol.0 = codes[row as usize]);
         Ok(())
     })?;
-    check_indices(bytemuck::cast_slice(&symbols), names.len())?;
-    let mut used = vec![false; names.len()];
-    symbols.iter().for_each(|symbol| used[symbol.index()] = true);
-    let kept = names.names().iter().zip(used).filter(|&(_, used)| used);
-    let alphabet = Alphabet::in_natural_order(kept.map(|(name, _)| name.clone()).collect());
-    let table = names.translate(&alphabet);
-    for symbol in &mut symbols {
-        *symbol = table[symbol.index()].unwrap_or(Symbol::END);
-    }
-    Sample::new(alphabet.into(), symbols, offsets)
+    Ok(Sample::new(names.clone().into(), symbols, offsets)?.trimmed())
 }
 
 /// For each of `rows`, the time since the one before it, times `numerator / denominator`. The

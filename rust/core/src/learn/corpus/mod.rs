@@ -200,7 +200,7 @@ mod tests {
     #[test]
     fn marks_fall_into_equally_full_bins() {
         let values = (0..800).map(|mark| f64::from(mark).powi(3)).collect();
-        let marks = Marks { values, categories: None, at_end: false };
+        let marks = Marks::new(values, None);
         let corpus =
             Fixture::new(&Sample::from_words([["a"]; 800]).with_marks(marks).unwrap()).corpus;
         assert_eq!(corpus.nb_words(), 8);

@@ -36,7 +36,7 @@ const SMALL: usize = 1 << 16;
 ///
 /// let mut reservoir = Reservoir::new(1 << 20, None, 0)?;
 /// for _ in 0..3 {
-///     reservoir.update(&Sample::from_words([["open", "close"]]), false)?;
+///     reservoir.update(&Sample::from_words([["open", "close"]]))?;
 /// }
 /// assert_eq!(reservoir.sample()?.counts(), Some(&[3][..]));
 /// # Ok::<(), pdfalearn::Error>(())
@@ -88,14 +88,15 @@ impl Reservoir {
         })
     }
 
-    /// Takes the next words, oldest first. `seconds` says whether their marks are durations.
+    /// Takes the next words, oldest first.
     ///
     /// A batch that is refused changes nothing.
-    pub fn update(&mut self, batch: &Sample, seconds: bool) -> Result<()> {
+    pub fn update(&mut self, batch: &Sample) -> Result<()> {
         if batch.is_empty() {
             return Ok(());
         }
         self.check(batch)?;
+        let seconds = batch.marks().is_some_and(|marks| marks.seconds);
         if self.seen == 0 {
             self.rows = Rows::like(batch);
             self.categories = batch.categories().map(|_| Names::default());
@@ -133,7 +134,7 @@ impl Reservoir {
         let mut stream = random::stream(self.seed, u64::MAX - self.batches);
         let mut rows = self.rows.clone();
         rows.settle(self.clock, &mut stream);
-        rows.into_sample(&self.symbols, self.categories.as_ref())
+        rows.into_sample(&self.symbols, self.categories.as_ref(), self.seconds)
     }
 
     /// The words of all the batches.
@@ -149,11 +150,6 @@ impl Reservoir {
     /// Whether the budget was too short for the names of symbols or categories that no kept word has.
     pub fn lost_names(&self) -> bool {
         self.symbols.lost || self.categories.as_ref().is_some_and(|names| names.lost)
-    }
-
-    /// Whether the marks of every batch were durations in seconds.
-    pub fn seconds(&self) -> bool {
-        self.seconds
     }
 
     /// The budget, in bytes.

@@ -92,12 +92,8 @@ impl Names {
 
     /// Keeps the names with these codes, and gives the new code for each old one.
     pub fn retain(&mut self, used: impl Iterator<Item = usize>) -> Vec<Option<Symbol>> {
-        let mut is_used = vec![false; self.names.len()];
-        used.for_each(|code| is_used[code] = true);
-        let mut kept = Alphabet::default();
-        let names = self.names.names().iter().zip(is_used);
-        let new: Vec<_> =
-            names.map(|(name, used)| used.then(|| kept.insert(name.clone()))).collect();
+        let kept = self.names.subset(used.map(|code| Symbol(code as u32)));
+        let new = self.names.translate(&kept);
         self.lost |= kept.len() < self.names.len();
         self.bytes = bytes_of(kept.names());
         self.names = kept;

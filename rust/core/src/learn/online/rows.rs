@@ -148,13 +148,19 @@ impl Rows {
     }
 
     /// The rows as a sample with these names. It fails if they are not valid.
-    pub fn into_sample(self, symbols: &Names, categories: Option<&Names>) -> Result<Sample> {
+    pub fn into_sample(
+        self,
+        symbols: &Names,
+        categories: Option<&Names>,
+        seconds: bool,
+    ) -> Result<Sample> {
         let alphabet = Arc::new(symbols.alphabet().clone());
         let sample = Sample::new(alphabet, self.symbols, self.offsets)?.with_counts(self.counts)?;
         let sample = sample.over(&symbols.ordered());
         let Some(at_end) = self.at_end else { return Ok(sample) };
         let own = categories.map(|names| Arc::new(names.alphabet().clone()));
-        let sample = sample.with_marks(Marks { values: self.marks, categories: own, at_end })?;
+        let sample =
+            sample.with_marks(Marks { values: self.marks, categories: own, at_end, seconds })?;
         match categories.zip(sample.marks()) {
             Some((names, marks)) => {
                 sample.clone().with_marks(marks.recode(&names.ordered().into()))

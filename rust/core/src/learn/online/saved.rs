@@ -90,7 +90,7 @@ impl SavedReservoir<'_> {
             rows.at_end.is_some() || (rows.marks.is_empty() && categories.is_none()),
             "there are marks or categories, but end_marks is null"
         );
-        let kept = rows.clone().into_sample(&symbols, categories.as_ref())?.total();
+        let kept = rows.clone().into_sample(&symbols, categories.as_ref(), seconds)?.total();
         ensure!(
             kept.max(batches) <= seen && seen <= MAX_TOTAL,
             "{kept} traces cannot be kept of {seen} that were seen in {batches} batches"

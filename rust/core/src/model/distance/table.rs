@@ -46,7 +46,7 @@ impl<'a> Table<'a> {
     /// Both models. The first keeps its symbols' numbers.
     pub fn both(a: &'a Pdfa, b: &'a Pdfa, job: &Job) -> Result<(Self, Self)> {
         Self::ensure_fits(b)?;
-        let shared = a.alphabet().names().iter().chain(b.alphabet().names()).cloned().collect();
+        let shared = a.alphabet().extended(b.alphabet());
         Ok((Self::new(a, &shared, job)?, Self::new(b, &shared, job)?))
     }
 

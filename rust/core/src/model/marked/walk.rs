@@ -59,7 +59,8 @@ impl Gpdfa {
             job.advance(rows.len() as u64);
             Ok(())
         })?;
-        words.clone().with_marks(Marks { values, categories: self.laws.categories.clone(), at_end })
+        let (categories, seconds) = (self.laws.categories.clone(), self.laws.seconds);
+        words.clone().with_marks(Marks { values, categories, at_end, seconds })
     }
 
     /// `sample` with its categories numbered as the model's, and those that the model lacks after
@@ -67,7 +68,7 @@ impl Gpdfa {
     pub fn align_marks<'a>(&self, sample: &'a Sample) -> Result<Cow<'a, Sample>> {
         let Some(marks) = sample.marks() else { return Ok(Cow::Borrowed(sample)) };
         if let (Some(known), Some(found)) = (&self.laws.categories, &marks.categories) {
-            let both = known.names().iter().chain(found.names()).cloned().collect();
+            let both = known.extended(found);
             let marks = marks.recode(&std::sync::Arc::new(both));
             return sample.clone().with_marks(marks).map(Cow::Owned);
         }

@@ -139,7 +139,7 @@ impl Mdp {
             values.extend(run.iter().map(|step| f64::from(step.output.0)));
             offsets.push(inputs.len());
         }
-        let marks = Marks { values, categories: Some(self.outputs.clone()), at_end: false };
+        let marks = Marks::new(values, Some(self.outputs.clone()));
         Sample::from_valid(self.inputs.clone(), inputs, offsets).with_marks(marks)
     }
 }

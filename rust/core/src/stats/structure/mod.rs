@@ -13,7 +13,8 @@ use features::Memory;
 pub use features::{Future, Past};
 pub use screen::Claim;
 
-use super::words::{deal, distinct, part, thin};
+use super::words::distinct;
+use crate::util::binomial::thin;
 use crate::util::random::{self, Stream};
 use crate::{Job, Pdfa, Result, Sample};
 
@@ -64,7 +65,7 @@ pub fn test(
         f64::min(effort.read / sample.nb_events() as f64, MAX_WORDS / sample.total() as f64);
     let mut sample = sample.without_marks();
     if share < 1.0 {
-        sample = part(&sample, &deal(&sample, share, stream))?;
+        sample = sample.thin(share, stream)?;
     }
     if sample.is_empty() {
         return Ok(vec![]);
@@ -72,10 +73,10 @@ pub fn test(
     let words = distinct(model, &sample, job)?;
 
     // The first half is set aside whole, so that its own words alone decide how much of it is read.
-    let first = deal(&words, 0.5, stream);
-    let mut screened = part(&words, &first)?;
+    let first = words.deal(0.5, stream);
+    let mut screened = words.part(&first)?;
     while screened.words().map(features::visits).sum::<usize>() as f64 > effort.screened {
-        screened = part(&screened, &deal(&screened, 0.7, stream))?;
+        screened = screened.thin(0.7, stream)?;
     }
     let claims = screen::propose(model, &screened, job)?;
 

@@ -31,8 +31,7 @@ impl Gpdfa {
         let marks = sample.marks().ok_or(Error::Invalid("the sample has no marks".into()))?;
         let serial = Job::new(Some(1));
         let job = if marks.values.len() < SMALL { &serial } else { job };
-        let first_unmarked =
-            (0..sample.len()).all(|row| sample.word_marks(row).first().is_none_or(|x| x.is_nan()));
+        let first_unmarked = sample.first_marks_are_missing();
         let groups = gather::gather(&pdfa, sample, first_unmarked, job)?;
         let (fitted, pooled) = match &marks.categories {
             Some(categories) => categories::fit(&groups, categories.len() as u32, job)?,
@@ -40,8 +39,13 @@ impl Gpdfa {
         };
 
         let categories = marks.categories.clone();
-        let mut laws =
-            Laws { categories, first_unmarked, first_ignored: first_unmarked, ..Laws::default() };
+        let mut laws = Laws {
+            categories,
+            seconds: marks.seconds,
+            first_unmarked,
+            first_ignored: first_unmarked,
+            ..Laws::default()
+        };
         let symbols = pdfa.alphabet().symbols().chain(marks.at_end.then_some(Symbol::END));
         for ((symbol, (shared, own)), group) in symbols.zip(fitted).zip(&groups) {
             let shared =
@@ -50,11 +54,5 @@ impl Gpdfa {
             laws.by_edge.extend(own.into_iter().map(|(state, law)| ((state, symbol), law)));
         }
         Self::new(pdfa, laws)
-    }
-
-    /// The same model, with marks that are or are not durations in seconds.
-    pub fn in_seconds(mut self, seconds: bool) -> Self {
-        self.laws.seconds = seconds && self.laws.categories.is_none();
-        self
     }
 }
