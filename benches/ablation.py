@@ -10,10 +10,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from accuracy import LOGS, split
-from common import parser, print_table
-from pautomac import problems
 from pdfalearn import PDFA, Sample, _native, read
+
+from benches.accuracy import LOGS, split
+from benches.common import parser, print_table
+from benches.pautomac import problems
 
 DEFAULTS = json.loads(_native.learner_parameters())
 # The options that a group of constants needs to matter.

@@ -5,13 +5,13 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-import generated
 import numpy as np
-import spice
-from common import parser, print_table
-from ngram import Ngram
-from pautomac import problems
 from pdfalearn import PDFA, Sample, learn, read
+
+from benches import generated, spice
+from benches.common import parser, print_table
+from benches.ngram import Ngram
+from benches.pautomac import problems
 
 LOGS = {
     "hdfs": "hdfs_train",

@@ -2,13 +2,11 @@
 
 import itertools
 import statistics
-import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
-from common import parser, print_table
 from pdfalearn import (
     Sample,
     SimpleGenerator,
@@ -24,9 +22,9 @@ from pdfalearn import (
 from pdfalearn._certify.holdout import hold_out
 from pdfalearn._certify.misfit import quick_misfit
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
-from automata import REBER, TWO_STATE, random_pdfa
-from sources import FORGETFUL, cases, coin, fork
+from benches.common import parser, print_table
+from tests.support.automata import REBER, TWO_STATE, random_pdfa
+from tests.support.sources import FORGETFUL, cases, coin, fork
 
 Rows = Iterator[list[object]]
 RUNS = 1000

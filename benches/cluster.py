@@ -13,9 +13,10 @@ import numpy as np
 import pdfalearn.dask
 import polars as pl
 import pyarrow.parquet
-from common import parser, print_table
 from distributed import Client, LocalCluster
 from pdfalearn import PDFA, Sample, learn
+
+from benches.common import parser, print_table
 
 WORKERS = 2
 WORKER_BYTES = 10**9

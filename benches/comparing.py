@@ -1,18 +1,16 @@
 """`compare` and `change_points`: false findings, power on known changes, and speed."""
 
-import sys
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from time import process_time
 
 import numpy as np
-from common import best_times, print_table, run_parts, seconds
 from pdfalearn import Sample, change_points, compare, read
 from scipy import signal, sparse, stats
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
-from automata import random_pdfa
+from benches.common import best_times, print_table, run_parts, seconds
+from tests.support.automata import random_pdfa
 
 KNOWN = {"bose": [1200, 2400, 3600, 4800], "ceravolo": [500], "ostovar": [940, 1952]}
 

@@ -5,9 +5,10 @@ import time
 from pathlib import Path
 
 import numpy as np
-from common import best_times, parser, print_table
-from ngram import Ngram, grams
 from pdfalearn import Detector, Sample, read
+
+from benches.common import best_times, parser, print_table
+from benches.ngram import Ngram, grams
 
 SEEDS = 20
 LOGS = [

@@ -2,14 +2,12 @@
 
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
-from common import best_times, measure, parser, print_table
 from pdfalearn import PDFA, Sample, discrepancy, words_needed
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
-from automata import REBER
+from benches.common import best_times, measure, parser, print_table
+from tests.support.automata import REBER
 
 DEPTH = 10
 SOURCES = {

@@ -1,15 +1,13 @@
 """The time that each distance takes, on large models."""
 
-import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from common import parser, print_table, seconds
 from pdfalearn import PDFA, distance, distinguishability, learn, read
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
-from automata import random_pdfa
+from benches.common import parser, print_table, seconds
+from tests.support.automata import random_pdfa
 
 
 def rows(name: str, a: PDFA, b: PDFA) -> Iterator[list[object]]:

@@ -4,19 +4,17 @@ import gzip
 import json
 import math
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from common import parser, print_table
-from mdp_targets import Target
-from pautomac import Problem, problems
 from pdfalearn import PDFA, learn, learn_mdp, load, read
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
-from peers import PEERS, storm_values
+from benches.common import parser, print_table
+from benches.mdp_targets import Target
+from benches.pautomac import Problem, problems
+from tests.support.peers import PEERS, storm_values
 
 Row = list[object]
 

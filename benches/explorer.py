@@ -9,10 +9,11 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from accuracy import LOGS as SCORED
-from common import parser, print_table, seconds
 from pdfalearn import Sample, learn, read, to_graphviz, to_html
 from playwright.sync_api import Page, sync_playwright
+
+from benches.accuracy import LOGS as SCORED
+from benches.common import parser, print_table, seconds
 
 LOGS = SCORED | {"road_fines": "road_fines.xes.gz"}
 # An action's time runs from its event to the start of the frame after the one that shows it.

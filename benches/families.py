@@ -1,17 +1,14 @@
 """Whether `learn` converges: its states and its KL a word on generated targets, as words grow."""
 
-import sys
 import time
-from pathlib import Path
 
 import numpy as np
-from common import parser, print_table
-from ngram import Ngram
 from pdfalearn import PDFA, distance, learn
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
-from automata import random_pdfa
-from targets import FAMILIES, lexicon
+from benches.common import parser, print_table
+from benches.ngram import Ngram
+from tests.support.automata import random_pdfa
+from tests.support.targets import FAMILIES, lexicon
 
 
 def cell(target: PDFA, words: int, seed: int) -> str:

@@ -1,15 +1,13 @@
 """How well and how fast `learn` models marks: on known automata, and on real logs."""
 
-import sys
 from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from common import best_times, parser, print_table
 from pdfalearn import GPDFA, Sample, distance, learn, read
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
-from marked_automata import RANDOM_LAWS, TIMED, TRANSDUCER, random_gpdfa
+from benches.common import best_times, parser, print_table
+from tests.support.marked_automata import RANDOM_LAWS, TIMED, TRANSDUCER, random_gpdfa
 
 LOGS = ("helpdesk", "sepsis", "bpic2012", "road_fines")
 SIZES = (1000, 4000, 16000, 64000)

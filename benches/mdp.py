@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator
 from statistics import mean
 
 from aalpy.learning_algs import run_Alergia
-from common import parser, print_table
-from mdp_targets import Run, Target
 from pdfalearn import MDP, _native, learn_mdp
 from pdfalearn._model.mdp.runs import as_runs
+
+from benches.common import parser, print_table
+from benches.mdp_targets import Run, Target
 
 RUNS = 10_000
 Row = list[object]

@@ -4,11 +4,10 @@ import sys
 from pathlib import Path
 from time import process_time
 
-from common import measure, print_table, run_parts
 from pdfalearn import OnlineLearner, distance, learn, read
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
-from automata import random_pdfa
+from benches.common import measure, print_table, run_parts
+from tests.support.automata import random_pdfa
 
 BATCH = 10_000
 # Feeds a learner, if there is a budget, with 10⁷ events that all have different marks.

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
-from common import best_times, measure, parser, print_table
 from pdfalearn import (
     GPDFA,
     PDFA,
@@ -18,8 +17,8 @@ from pdfalearn import (
     pac,
 )
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
-from automata import REBER, TWO_STATE, random_pdfa
+from benches.common import best_times, measure, parser, print_table
+from tests.support.automata import REBER, TWO_STATE, random_pdfa
 
 TARGETS = 200
 # Reference values of n, mu and the two deltas, for Palmer and Goldberg.

@@ -10,10 +10,11 @@ import signal
 from multiprocessing.connection import Connection
 
 import pdfalearn
-from common import best_times, parser, print_table, seconds
 from pdfa_learning import pdfa as peer_pdfa
 from pdfa_learning.learn_pdfa import base as peer_learning
 from pdfa_learning.learn_pdfa.utils import generator as peer_generators
+
+from benches.common import best_times, parser, print_table, seconds
 
 TRANSITIONS = {0: {0: (1, 0.4), 1: (2, 0.6)}, 1: {0: (2, 0.3), 1: (1, 0.7)}}
 OURS = pdfalearn.PDFA(2, 2, TRANSITIONS)

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from common import parser, print_table
 from pdfalearn import Predictor, Sample, read
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import brier_score_loss, roc_auc_score
+
+from benches.common import parser, print_table
 
 DAY = 86400
 # Every attribute that a log has, but its copies of the time and the case's id.

@@ -6,8 +6,9 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
-from common import parser, print_table
 from pdfalearn import END, Model, Sample, learn, load, read
+
+from benches.common import parser, print_table
 
 LOGS = ["helpdesk", "sepsis", "bpic2012", "road_fines"]
 DAY = 86400

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from common import best_times, measure, parser, print_table, seconds
 from pdfalearn import PDFA, read
+
+from benches.common import best_times, measure, parser, print_table, seconds
 
 
 def peak(path: Path, options: str = "") -> str:

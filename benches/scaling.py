@@ -7,7 +7,6 @@ import ctypes
 import gc
 import pickle
 import re
-import sys
 import tempfile
 import time
 import warnings
@@ -18,10 +17,9 @@ from pathlib import Path
 
 import numpy as np
 import pdfalearn
-from common import parser, print_table
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
-from automata import random_pdfa
+from benches.common import parser, print_table
+from tests.support.automata import random_pdfa
 
 GOAL = 13
 # Less memory than this is lost among the allocator's own pages.

@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from aalpy.learning_algs import run_Alergia
-from common import best_times, measure, parser, seconds
-from pautomac import Problem, problems
 from pdfalearn import learn, read
+
+from benches.common import best_times, measure, parser, seconds
+from benches.pautomac import Problem, problems
 
 ROOT = Path(__file__).resolve().parents[1]
 LEARN = "import sys, pdfalearn; pdfalearn.learn(pdfalearn.read(sys.argv[1]))"

@@ -7,8 +7,9 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from ngram import END, START, Ngram
 from pdfalearn import PDFA, Sample, read
+
+from benches.ngram import END, START, Ngram
 
 PROBLEMS = [1, 4, 6, 9, 11, 14]
 

@@ -7,8 +7,9 @@ import gzip
 from pathlib import Path
 
 import polars as pl
-from common import parser, print_table
 from pdfalearn import read
+
+from benches.common import parser, print_table
 
 # Each says only where a line's message starts.
 PATTERNS = {

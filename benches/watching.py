@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from common import print_table, run_parts
 from pdfalearn import Alarm, Detector, Monitor, Sample, read
+
+from benches.common import print_table, run_parts
 
 XES = ("helpdesk", "sepsis", "bpic2012", "road_fines")
 CHANGES = {

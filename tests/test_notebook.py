@@ -5,9 +5,10 @@ from pathlib import Path
 import jedi
 import pdfalearn
 import pytest
-from automata import REBER, TWO_STATE
 from IPython.core.formatters import DisplayFormatter
 from pdfalearn import Detector, change_points, compare, discrepancy, distance, learn, to_graphviz
+
+from tests.support.automata import REBER, TWO_STATE
 
 WORDS = REBER.sample(400, seed=0)
 RESULTS = {

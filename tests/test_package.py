@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pdfalearn
 import pytest
-from automata import TWO_STATE
 from pdfalearn import PDFA, Alergia, Exponential, Generator, learn_pdfa, pac
+
+from tests.support.automata import TWO_STATE
 
 
 def test_the_stub_has_each_name_from_its_home():

@@ -3,7 +3,8 @@
 import argparse
 
 import pytest
-from surface import breaks, command_surface, current, parameters, recorded
+
+from tests.support.surface import breaks, command_surface, current, parameters, recorded
 
 
 def test_nothing_that_was_public_has_gone_or_changed():

@@ -6,12 +6,13 @@ import pickle
 
 import numpy as np
 import pytest
-from automata import REBER, TWO_STATE, random_pdfa
 from pdfalearn import END, GPDFA, PDFA, Event, Exponential, Sample, certify, learn
 from pdfalearn._native import Job
 from pdfalearn._native import certify as native
 from scipy import optimize, special, stats
-from sources import cases, coin, fork, misrouted, one_state, shaken
+
+from tests.support.automata import REBER, TWO_STATE, random_pdfa
+from tests.support.sources import cases, coin, fork, misrouted, one_state, shaken
 
 
 def upper(count, size, delta):

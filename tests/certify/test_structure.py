@@ -1,11 +1,21 @@
 """The test of a model's graph."""
 
 import pytest
-from automata import REBER, random_pdfa
 from pdfalearn import END, PDFA, Sample, certify
 from pdfalearn._certify.misfit import quick_misfit
 from scipy import stats
-from sources import FORGETFUL, automaton, brackets, coin, fork, one_state, parities, shaken
+
+from tests.support.automata import REBER, random_pdfa
+from tests.support.sources import (
+    FORGETFUL,
+    automaton,
+    brackets,
+    coin,
+    fork,
+    one_state,
+    parities,
+    shaken,
+)
 
 RIGHT = {
     "Reber": REBER,

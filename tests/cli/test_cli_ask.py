@@ -2,10 +2,11 @@ import csv
 import json
 
 import pytest
-from automata import REBER
-from marked_automata import TIMED
 from pdfalearn import GPDFA, Sample, learn, read
 from pdfalearn._cli import main
+
+from tests.support.automata import REBER
+from tests.support.marked_automata import TIMED
 
 
 @pytest.fixture

@@ -3,11 +3,12 @@
 import json
 
 import pytest
-from automata import REBER
 from pdfalearn import Sample, certify, load, read
 from pdfalearn._certify.holdout import hold_out
 from pdfalearn._cli import main
-from sources import one_state
+
+from tests.support.automata import REBER
+from tests.support.sources import one_state
 
 
 @pytest.fixture

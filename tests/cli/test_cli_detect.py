@@ -3,9 +3,10 @@ import json
 from pathlib import Path
 
 import pytest
-from orders import USUAL, orders
 from pdfalearn import Detector, learn, load, read
 from pdfalearn._cli import main
+
+from tests.support.orders import USUAL, orders
 
 pytestmark = pytest.mark.usefixtures("logs")
 

@@ -8,10 +8,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from automata import REBER
-from marked_automata import TIMED
 from pdfalearn import PDFA, Alergia, learn, load, read, to_graphviz
 from pdfalearn._cli import main
+
+from tests.support.automata import REBER
+from tests.support.marked_automata import TIMED
 
 MAKE_LOG = Path(__file__).parents[2] / "examples" / "make_log.py"
 

@@ -3,10 +3,11 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from loans import FINAL, HOUR, OPENING, loans, until
 from pdfalearn import Predictor, load, read
 from pdfalearn._cli import main
 from polars.testing import assert_frame_equal
+
+from tests.support.loans import FINAL, HOUR, OPENING, loans, until
 
 pytestmark = pytest.mark.usefixtures("logs")
 

@@ -3,10 +3,11 @@
 from pathlib import Path
 
 import pytest
-from automata import REBER
 from pdfalearn import learn, read, to_graphviz, to_html
 from pdfalearn._cli import main
-from pictures import needs_dot, page_data
+
+from tests.support.automata import REBER
+from tests.support.pictures import needs_dot, page_data
 
 pytestmark = needs_dot
 

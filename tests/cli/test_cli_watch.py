@@ -10,9 +10,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from orders import USUAL, orders
 from pdfalearn import Detector, Monitor, load, read
 from pdfalearn._cli import main
+
+from tests.support.orders import USUAL, orders
 
 HEADER = "case,activity,timestamp\n"
 START = datetime(2024, 12, 31, 23, 59, 55)

@@ -10,9 +10,10 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from automata import REBER
 from pdfalearn import learn, load, read
 from pdfalearn._cli import inputs, main
+
+from tests.support.automata import REBER
 
 WRITERS = [
     "learn traces.txt -o",

@@ -8,8 +8,9 @@ from decimal import Decimal
 import numpy as np
 import pdfalearn
 import pytest
-from automata import REBER, random_pdfa
 from pdfalearn import Alergia, Detector, LimitError, Sample, learn
+
+from tests.support.automata import REBER, random_pdfa
 
 distributed = pytest.importorskip("distributed")
 dd = pytest.importorskip("dask.dataframe")

@@ -2,9 +2,10 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from automata import REBER, TWO_STATE, random_pdfa
 from pdfalearn import PDFA, LimitError, Sample, SimpleGenerator, learn, learn_pdfa
 from scipy import stats
+
+from tests.support.automata import REBER, TWO_STATE, random_pdfa
 
 
 def homogeneity(a, b):

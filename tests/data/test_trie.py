@@ -3,8 +3,9 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from automata import random_pdfa
 from pdfalearn import PrefixTrie, Sample
+
+from tests.support.automata import random_pdfa
 
 
 def assert_counts_match(sample, depth, threads=None):

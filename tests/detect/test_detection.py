@@ -5,8 +5,9 @@ import pickle
 
 import numpy as np
 import pytest
-from orders import USUAL, orders
 from pdfalearn import Detector, FormatError, Sample, load
+
+from tests.support.orders import USUAL, orders
 
 NEW = Sample(
     [USUAL, USUAL[:4], [*USUAL, "$\x1b$"], USUAL[:3] + USUAL[3:5] * 20 + USUAL[5:]],

@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from automata import random_pdfa
-from orders import USUAL, orders
 from pdfalearn import END, GPDFA, PDFA, Detector, Sample, read
+
+from tests.support.automata import random_pdfa
+from tests.support.orders import USUAL, orders
 
 CHANCES = [0.5, 0.3, 0.1, 0.05, 0.03, 0.02]
 USUAL_MARKS = {"real": [1, 1, 10, 1, 1, 1, 1], "category": ["ok", "ok", "card", *["ok"] * 4]}

@@ -5,8 +5,9 @@ import re
 import numpy as np
 import polars as pl
 import pytest
-from orders import order, orders
 from pdfalearn import Detector, Monitor, Sample
+
+from tests.support.orders import order, orders
 
 
 def drifts(monitor, words, marks=None, lives=None):

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from orders import USUAL, order, orders
 from pdfalearn import END, Detector, FormatError, Monitor, Sample, load
+
+from tests.support.orders import USUAL, order, orders
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 # The seconds at which the events of a usual order come.

@@ -4,13 +4,14 @@ import platform
 import sys
 
 import numpy as np
-import peers
 import pytest
-from automata import REBER, random_pdfa
-from machines import VENDING, random_machine
-from marked_automata import TIMED
 from pdfalearn import MDP, PDFA, export, learn, load, to_aalpy, to_networkx
 from pdfalearn._cli import main
+
+from tests.support import peers
+from tests.support.automata import REBER, random_pdfa
+from tests.support.machines import VENDING, random_machine
+from tests.support.marked_automata import TIMED
 
 NAMES = [
     *["two words", "tab\there", "line\nend", "cr\r", "", " ", '"', "\\", "%20", "%", "é", "雪"],

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from automata import REBER
 from pdfalearn import FormatError, certify, distance, export, load, read, to_graphviz
 from pdfalearn._cli import main
+
+from tests.support.automata import REBER
 
 # FlexFringe wrote these from the traces in `reber`, with its alergia.ini and --outputsinks 1.
 FLEXFRINGE = Path(__file__).parent / "flexfringe"

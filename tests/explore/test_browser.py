@@ -6,12 +6,13 @@ import shutil
 
 import numpy as np
 import pytest
-from automata import REBER, random_pdfa
-from marked_automata import TRANSDUCER
-from orders import orders
 from pdfalearn import Sample, compare, learn, to_html
-from pictures import needs_dot
 from playwright.sync_api import sync_playwright
+
+from tests.support.automata import REBER, random_pdfa
+from tests.support.marked_automata import TRANSDUCER
+from tests.support.orders import orders
+from tests.support.pictures import needs_dot
 
 CHROMIUM = shutil.which("chromium")
 pytestmark = [

@@ -6,11 +6,12 @@ import re
 import graphviz
 import numpy as np
 import pytest
-from automata import REBER, TWO_STATE, enumerate_words, random_pdfa
 from IPython.core.formatters import DisplayFormatter
-from orders import orders
 from pdfalearn import PDFA, LimitError, Sample, learn, to_html
-from pictures import needs_dot, page_data
+
+from tests.support.automata import REBER, TWO_STATE, enumerate_words, random_pdfa
+from tests.support.orders import orders
+from tests.support.pictures import needs_dot, page_data
 
 pytestmark = needs_dot
 

@@ -4,8 +4,9 @@ import os
 from itertools import islice
 
 import pytest
-from fuzzing import KINDS, trials
 from pdfalearn._formats.panics import unprinted_panics
+
+from tests.support.fuzzing import KINDS, trials
 
 
 @pytest.mark.parametrize("kind", KINDS)

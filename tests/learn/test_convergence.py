@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from automata import random_pdfa
 from pdfalearn import Sample, distance, learn
-from targets import FAMILIES, HIDDEN, fixed_length, independent, lexicon
+
+from tests.support.automata import random_pdfa
+from tests.support.targets import FAMILIES, HIDDEN, fixed_length, independent, lexicon
 
 
 @pytest.mark.parametrize("name", HIDDEN)

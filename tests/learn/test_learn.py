@@ -5,9 +5,10 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from automata import REBER, TWO_STATE, random_pdfa
-from marked_automata import random_gpdfa
 from pdfalearn import END, PDFA, Alergia, Sample, distance, learn
+
+from tests.support.automata import REBER, TWO_STATE, random_pdfa
+from tests.support.marked_automata import random_gpdfa
 
 # ALERGIA's level holds for each of its many comparisons, so at 0.05 it often keeps a state twice.
 TESTS = [None, Alergia(0.001)]

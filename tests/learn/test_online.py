@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from automata import REBER, random_pdfa
-from events import with_marks
 from pdfalearn import LimitError, OnlineLearner, Sample, distance, learn, load, read
+
+from tests.support.automata import REBER, random_pdfa
+from tests.support.events import with_marks
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/v2/online_learner.json"
 

@@ -1,9 +1,10 @@
 """What `learn` tells of its model: support, decisions, refining, and traces that look copied."""
 
 import pytest
-from automata import REBER, random_pdfa
 from pdfalearn import PDFA, Detector, Sample, learn, load
-from targets import brackets, lexicon
+
+from tests.support.automata import REBER, random_pdfa
+from tests.support.targets import brackets, lexicon
 
 
 def test_support_is_the_visits_to_each_state():

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 import pytest
-from automata import REBER
-from marked_automata import TIMED
 from pdfalearn import GPDFA, Sample, learn, load, to_graphviz
+
+from tests.support.automata import REBER
+from tests.support.marked_automata import TIMED
 
 
 def hidden_dice(nb_words, seed):

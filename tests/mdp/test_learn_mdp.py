@@ -1,9 +1,10 @@
 import random
 
 import pytest
-from machines import VENDING, play, random_machine, random_runs, worst_gap
 from pdfalearn import MDP, Sample, learn_mdp, load
 from pdfalearn._cli import main
+
+from tests.support.machines import VENDING, play, random_machine, random_runs, worst_gap
 
 RUNS = random_runs(VENDING, 3000)
 

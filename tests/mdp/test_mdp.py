@@ -4,8 +4,9 @@ import shutil
 from collections import Counter
 
 import pytest
-from machines import VENDING, random_machine, random_runs
 from pdfalearn import MDP, FormatError, LimitError, Sample, learn_mdp, load, to_graphviz
+
+from tests.support.machines import VENDING, random_machine, random_runs
 
 MODEL = MDP(VENDING)
 # State 2 never tried "b".

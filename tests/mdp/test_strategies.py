@@ -1,8 +1,15 @@
 import pickle
 
 import pytest
-from machines import VENDING, bounded_chance, policy_chance, random_machine, unbounded_chance
 from pdfalearn import MDP
+
+from tests.support.machines import (
+    VENDING,
+    bounded_chance,
+    policy_chance,
+    random_machine,
+    unbounded_chance,
+)
 
 MODEL = MDP(VENDING)
 

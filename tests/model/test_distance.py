@@ -4,8 +4,9 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from automata import REBER, TWO_STATE, enumerate_words, random_pdfa
 from pdfalearn import PDFA, LimitError, Sample, distance, distinguishability, learn, pac
+
+from tests.support.automata import REBER, TWO_STATE, enumerate_words, random_pdfa
 
 METRICS = ["kl", "l1", "tv", "l2", "hellinger", "linf", "prefix_linf"]
 

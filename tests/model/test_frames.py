@@ -1,11 +1,12 @@
 import numpy as np
 import polars as pl
 import pytest
-from automata import REBER, TWO_STATE, random_pdfa
-from dense_model import SMOOTHED, Dense
-from marked_automata import TIMED, TRANSDUCER
 from pdfalearn import PDFA, Sample, learn
 from scipy import stats
+
+from tests.support.automata import REBER, TWO_STATE, random_pdfa
+from tests.support.dense_model import SMOOTHED, Dense
+from tests.support.marked_automata import TIMED, TRANSDUCER
 
 COLUMNS = ["state", "symbol", "next_state", "probability", "low", "high", "count", "visits"]
 

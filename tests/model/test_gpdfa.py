@@ -2,11 +2,12 @@ import math
 
 import numpy as np
 import pytest
-from automata import TWO_STATE
-from dense_model import Dense
-from marked_automata import ALTERNATING, TIMED, TRANSDUCER, random_gpdfa
 from pdfalearn import END, GPDFA, Categorical, Exponential, LogNormal, Normal, Sample, learn
 from scipy import stats
+
+from tests.support.automata import TWO_STATE
+from tests.support.dense_model import Dense
+from tests.support.marked_automata import ALTERNATING, TIMED, TRANSDUCER, random_gpdfa
 
 LAWS = {
     (0, 0): Exponential(0.5),

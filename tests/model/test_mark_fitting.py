@@ -2,10 +2,11 @@ import math
 
 import numpy as np
 import pytest
-from marked_automata import ALTERNATING, RANDOM_LAWS, TIMED, TRANSDUCER, random_gpdfa
 from pdfalearn import END, GPDFA, Sample, distance, learn, read
 from pdfalearn._util.job import job
 from scipy import stats
+
+from tests.support.marked_automata import ALTERNATING, RANDOM_LAWS, TIMED, TRANSDUCER, random_gpdfa
 
 DAY = 86400
 

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 import pytest
-from marked_automata import ALTERNATING
 from pdfalearn import GPDFA, Constant, Detector, Sample, learn
 from pdfalearn._util.job import job
+
+from tests.support.marked_automata import ALTERNATING
 
 
 def single(marks):

@@ -3,10 +3,11 @@ import math
 
 import numpy as np
 import pytest
-from automata import REBER, TWO_STATE, enumerate_words, random_pdfa
-from dense_model import Dense
 from pdfalearn import END, PDFA, LimitError, Sample, learn
 from scipy.special import entr
+
+from tests.support.automata import REBER, TWO_STATE, enumerate_words, random_pdfa
+from tests.support.dense_model import Dense
 
 NAMED = PDFA(
     2,

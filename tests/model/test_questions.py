@@ -6,9 +6,10 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from automata import REBER, random_pdfa
-from dense_model import SMOOTHED, Dense
 from pdfalearn import END, PDFA, Sample, learn, load
+
+from tests.support.automata import REBER, random_pdfa
+from tests.support.dense_model import SMOOTHED, Dense
 
 # Each round is reworked, approved or declined.
 REVIEW = PDFA(

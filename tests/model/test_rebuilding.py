@@ -5,8 +5,9 @@ import pickle
 from pathlib import Path
 
 import pytest
-from marked_automata import ALTERNATING, TIMED, TRANSDUCER
 from pdfalearn import GPDFA, PDFA, Exponential, Sample, distance, learn, load
+
+from tests.support.marked_automata import ALTERNATING, TIMED, TRANSDUCER
 
 FINES = Sample(["cp", "cpp", "c"], marks=[[None, 9], [None, 3, 5], [None]], counts=[50, 30, 20])
 SAVED = Path(__file__).parents[1] / "fixtures" / "v1"

@@ -2,9 +2,10 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from automata import REBER, TWO_STATE, enumerate_words, random_pdfa
 from pdfalearn import PDFA, LimitError, learn
 from scipy import stats
+
+from tests.support.automata import REBER, TWO_STATE, enumerate_words, random_pdfa
 
 # So few words that much of each state's probability is backed off.
 FEW = ["ab", "abab", "ba", "c", "", "abc", "ab"] * 3

@@ -7,9 +7,10 @@ import subprocess
 import sys
 
 import pytest
-from automata import REBER, TWO_STATE, random_pdfa
-from marked_automata import TIMED, TRANSDUCER, random_gpdfa
 from pdfalearn import PDFA, FormatError, Sample, learn, load
+
+from tests.support.automata import REBER, TWO_STATE, random_pdfa
+from tests.support.marked_automata import TIMED, TRANSDUCER, random_gpdfa
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
 ODD = ["", '"', "\\", "\n", "\0", "é🙂", "null", 5, -(2**63)]

@@ -3,11 +3,12 @@ import pickle
 
 import numpy as np
 import pytest
-from automata import TWO_STATE
-from dense_model import SMOOTHED
-from marked_automata import TIMED, TRANSDUCER, random_gpdfa
 from pdfalearn import END, GPDFA, PDFA, Constant, Exponential, LimitError, Normal, Sample, learn
 from scipy import stats
+
+from tests.support.automata import TWO_STATE
+from tests.support.dense_model import SMOOTHED
+from tests.support.marked_automata import TIMED, TRANSDUCER, random_gpdfa
 
 
 def retries(loop, goal, other):

@@ -5,11 +5,12 @@ from datetime import date, datetime, timedelta, timezone
 
 import numpy as np
 import pytest
-from automata import REBER, TWO_STATE
-from dense_model import SMOOTHED, Dense
-from marked_automata import ALTERNATING, RANDOM_LAWS, TIMED, TRANSDUCER, random_gpdfa
 from pdfalearn import END, GPDFA, PDFA, Normal, Sample, distance, learn, load
 from scipy import stats
+
+from tests.support.automata import REBER, TWO_STATE
+from tests.support.dense_model import SMOOTHED, Dense
+from tests.support.marked_automata import ALTERNATING, RANDOM_LAWS, TIMED, TRANSDUCER, random_gpdfa
 
 SECONDS = GPDFA(ALTERNATING, TIMED.marks, seconds=True)
 

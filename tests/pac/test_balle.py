@@ -3,7 +3,6 @@ import pickle
 
 import numpy as np
 import pytest
-from automata import REBER, TWO_STATE, random_pdfa
 from pdfalearn import (
     END,
     GPDFA,
@@ -17,6 +16,8 @@ from pdfalearn import (
     learn,
     pac,
 )
+
+from tests.support.automata import REBER, TWO_STATE, random_pdfa
 
 ALTERNATING = PDFA(2, 1, {0: {0: (1, 0.9)}, 1: {0: (0, 0.9)}}, stop=[0.1, 0.1])
 SINGLE = PDFA(1, 1, {0: {0: (0, 0.9)}}, stop=[0.1])

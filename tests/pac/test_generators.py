@@ -5,8 +5,9 @@ import time
 
 import numpy as np
 import pytest
-from automata import REBER
 from pdfalearn import Generator, MultiprocessedGenerator, SimpleGenerator
+
+from tests.support.automata import REBER
 
 # Python 3.12 and 3.13 warn of forking beside the threads of other tests' libraries.
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")

@@ -2,10 +2,11 @@ import itertools
 import random
 
 import pytest
-from automata import REBER, TWO_STATE
 from pdfalearn import PDFA, Generator, Sample, SimpleGenerator, distance, learn, load, pac
 from pdfalearn._native import certify as native
-from sources import misrouted
+
+from tests.support.automata import REBER, TWO_STATE
+from tests.support.sources import misrouted
 
 RETRIES = PDFA(1, 2, {0: {"retry": (0, 0.4), "done": (1, 0.6)}}, symbols=["retry", "done"])
 

@@ -2,7 +2,6 @@ import math
 import pickle
 
 import pytest
-from automata import REBER, TWO_STATE, enumerate_words, random_pdfa
 from pdfalearn import (
     PDFA,
     Generator,
@@ -15,6 +14,8 @@ from pdfalearn import (
     learn_pdfa,
     pac,
 )
+
+from tests.support.automata import REBER, TWO_STATE, enumerate_words, random_pdfa
 
 CAPS = {"n1_max_debug": 60_000, "n2_max_debug": 6e4, "m0_max_debug": 60_000 / 10}
 

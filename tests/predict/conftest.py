@@ -1,6 +1,7 @@
 import pytest
-from loans import as_cases, loans
 from pdfalearn import Predictor
+
+from tests.support.loans import as_cases, loans
 
 
 @pytest.fixture(scope="package")

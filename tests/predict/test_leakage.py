@@ -3,9 +3,10 @@
 import numpy as np
 import polars as pl
 import pytest
-from loans import DAY, HOUR, OPENING, as_cases, until
 from pdfalearn import Predictor
 from polars.testing import assert_frame_equal
+
+from tests.support.loans import DAY, HOUR, OPENING, as_cases, until
 
 
 def test_evaluating_whole_traces_equals_predicting_cut_ones(predictor, fresh):

@@ -3,9 +3,10 @@
 import numpy as np
 import polars as pl
 import pytest
-from loans import DAY, HOUR, OPENING, as_cases, loans, until
 from pdfalearn import Predictor, Sample
 from polars.testing import assert_frame_equal
+
+from tests.support.loans import DAY, HOUR, OPENING, as_cases, loans, until
 
 TIMES = ["remaining", "remaining_low", "remaining_high"]
 

@@ -5,8 +5,9 @@ import re
 import numpy as np
 import polars as pl
 import pytest
-from loans import as_cases, until
 from pdfalearn import Predictor, Sample
+
+from tests.support.loans import as_cases, until
 
 
 def test_the_planted_rules_are_found(predictor):

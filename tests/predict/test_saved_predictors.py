@@ -4,9 +4,10 @@ import json
 import pickle
 
 import pytest
-from loans import OPENING, as_cases, until
 from pdfalearn import FormatError, load
 from polars.testing import assert_frame_equal
+
+from tests.support.loans import OPENING, as_cases, until
 
 
 def test_saving_and_pickling_are_exact(predictor, fresh, tmp_path):

@@ -2,9 +2,10 @@ import pickle
 
 import numpy as np
 import pytest
-from automata import REBER, random_pdfa
-from events import share, with_marks
 from pdfalearn import Sample, change_points, read, words_needed
+
+from tests.support.automata import REBER, random_pdfa
+from tests.support.events import share, with_marks
 
 
 def coins(rng, *segments):

@@ -4,9 +4,10 @@ import pickle
 
 import numpy as np
 import pytest
-from automata import REBER, random_pdfa
-from events import share, small_samples, with_marks
 from pdfalearn import END, LimitError, Sample, compare, read
+
+from tests.support.automata import REBER, random_pdfa
+from tests.support.events import share, small_samples, with_marks
 
 
 def orders(rng, n, express=0.3, refund=0.1, slow=1.0, errors=None):

@@ -3,9 +3,10 @@ import pickle
 
 import numpy as np
 import pytest
-from automata import REBER, random_pdfa
-from events import largest_gap, share, small_samples, with_marks
 from pdfalearn import END, PDFA, LimitError, Sample, discrepancy, words_needed
+
+from tests.support.automata import REBER, random_pdfa
+from tests.support.events import largest_gap, share, small_samples, with_marks
 
 FAMILIES = [("words", None)] + [
     (events, marks) for events in ("prefixes", "factors") for marks in (None, "sup", "tv", "ks")

@@ -5,9 +5,10 @@ import pickle
 
 import numpy as np
 import pytest
-from automata import REBER
 from pdfalearn import Event, Sample, discrepancy, words_needed
 from scipy import stats
+
+from tests.support.automata import REBER
 
 
 def marked(kind, size, seed, shift=0.0):

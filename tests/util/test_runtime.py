@@ -7,9 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from automata import random_pdfa
-from marked_automata import random_gpdfa
 from pdfalearn import _native, learn
+
+from tests.support.automata import random_pdfa
+from tests.support.marked_automata import random_gpdfa
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
 

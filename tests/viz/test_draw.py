@@ -3,10 +3,11 @@
 import graphviz
 import numpy as np
 import pytest
-from automata import REBER, TWO_STATE, random_pdfa
-from marked_automata import ALTERNATING, TIMED, TRANSDUCER
 from pdfalearn import GPDFA, PDFA, Categorical, LogNormal, Normal, Sample, learn, to_graphviz
-from pictures import Picture, needs_dot
+
+from tests.support.automata import REBER, TWO_STATE, random_pdfa
+from tests.support.marked_automata import ALTERNATING, TIMED, TRANSDUCER
+from tests.support.pictures import Picture, needs_dot
 
 
 @needs_dot

@@ -4,9 +4,10 @@ import re
 
 import numpy as np
 import pytest
-from automata import random_pdfa
 from pdfalearn import PDFA, Sample, learn, read, to_graphviz
-from pictures import Picture, needs_dot
+
+from tests.support.automata import random_pdfa
+from tests.support.pictures import Picture, needs_dot
 
 pytestmark = needs_dot
 

@@ -1,9 +1,10 @@
 """Known and random marked automata."""
 
 import numpy as np
-from automata import random_pdfa
 from pdfalearn import GPDFA, PDFA, Categorical, Exponential, LogNormal, Normal
 from pdfalearn._model.laws import Mixture
+
+from tests.support.automata import random_pdfa
 
 # Two states that alternate on one symbol. Only marks can tell them apart.
 ALTERNATING = PDFA(2, 1, {0: {"a": (1, 0.9)}, 1: {"a": (0, 0.9)}}, stop=[0.1, 0.1], symbols="a")

@@ -1,6 +1,6 @@
 """The public surface: every name, with its parameters spelt as in a signature, or `None`.
 
-`python tests/surface.py` adds what is new to the record, unless something in it is broken.
+`python -m tests.support.surface` adds what is new to the record, unless something in it is broken.
 """
 
 import dataclasses
@@ -13,7 +13,7 @@ import pdfalearn
 from pdfalearn._cli import _parser
 from pdfalearn._formats.options import TableOptions
 
-RECORD = Path(__file__).parent / "fixtures" / "surface.json"
+RECORD = Path(__file__).parents[1] / "fixtures" / "surface.json"
 # Users get these from calls, and never make one.
 RESULTS = {
     *("Alarm", "Band", "Bounds", "Certificate", "Change", "ChangePoints", "Comparison", "Decision"),

@@ -1,6 +1,7 @@
 """Mutates valid files and reads them. Anything but a result or a `ValueError` is a finding.
 
-The tests run a few rounds. For more, under a memory cap: `python tests/fuzzing.py SECONDS [KIND…]`.
+The tests run a few rounds. For more, under a memory cap:
+`python -m tests.support.fuzzing SECONDS [KIND…]`.
 """
 
 import gzip
@@ -17,9 +18,10 @@ from pathlib import Path
 
 import pdfalearn
 import polars as pl
-from automata import REBER
-from machines import VENDING, random_runs
 from pdfalearn import Sample, learn, load, read
+
+from tests.support.automata import REBER
+from tests.support.machines import VENDING, random_runs
 
 PIECES = [
     *(bytes([byte]) for byte in b"\0\n\r\t \"',;:/.-+<>&=[]{}e09\x80\xff"),
@@ -166,7 +168,9 @@ def model_files(folder):
         yield (folder / "model").read_bytes()
     for format in "openfst", "sdfa", "pautomac":
         yield pdfalearn.export(models[1], folder / "model", format)[0].read_bytes()
-    yield (Path(__file__).parent / "exchange" / "flexfringe" / "reber.ff.final.json").read_bytes()
+    yield (
+        Path(__file__).parents[1] / "exchange" / "flexfringe" / "reber.ff.final.json"
+    ).read_bytes()
 
 
 def parquet_file(folder):

@@ -4,8 +4,9 @@ import json
 from functools import cache
 
 import numpy as np
-from automata import random_pdfa
 from pdfalearn import PDFA, Sample, learn
+
+from tests.support.automata import random_pdfa
 
 
 def _wide(size):

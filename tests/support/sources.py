@@ -4,8 +4,9 @@ import collections
 from dataclasses import dataclass
 
 import numpy as np
-from automata import REBER, TWO_STATE, random_pdfa
 from pdfalearn import END, PDFA, Sample, distance, distinguishability
+
+from tests.support.automata import REBER, TWO_STATE, random_pdfa
 
 
 def automaton(start, moves):

@@ -3,8 +3,9 @@
 import itertools
 
 import numpy as np
-from automata import random_pdfa
 from pdfalearn import PDFA
+
+from tests.support.automata import random_pdfa
 
 STOP = (None, None)
 DONE = "done"

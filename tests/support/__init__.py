@@ -1,0 +1,1 @@
+"""What tests and benchmarks share: known automata, generated logs and slow reference code."""
