@@ -10,8 +10,12 @@ import pdfalearn
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+
+def label(page):
+    return page.relative_to(ROOT).as_posix()
 
 
 def script(page):
@@ -32,7 +36,7 @@ def anchors(page):
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", list(filter(script, PAGES)), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(script, PAGES)), ids=label)
 def test_python_blocks_run(page, tmp_path):
     (tmp_path / "page.py").write_text(script(page), encoding="utf-8")
     environment = os.environ | {"MPLBACKEND": "agg", "PYTHONUTF8": "1"}
@@ -41,7 +45,7 @@ def test_python_blocks_run(page, tmp_path):
     )
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=label)
 def test_relative_links(page):
     for path, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", prose(page)):
         target = page.parent / path if path else page
@@ -51,4 +55,4 @@ def test_relative_links(page):
 
 def test_the_api_page_has_every_name():
     names = {*pdfalearn.__all__, *pdfalearn.pac.__all__}
-    assert names <= set(re.findall(r"[`.](\w+)", prose(ROOT / "docs" / "api.md")))
+    assert names <= set(re.findall(r"[`.](\w+)", prose(ROOT / "docs" / "reference" / "api.md")))

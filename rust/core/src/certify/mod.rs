@@ -3,7 +3,7 @@
 //! Every upper bound rests on one idea. The event that attains the distance is fixed by the model
 //! and the source, so one confidence limit covers it, and the bound is the largest that this limit
 //! gives over all the events that it might be. No union over events is paid for. The manual's
-//! `docs/certificates.md` has the proofs, which the comments here refer to by number.
+//! `docs/methods/certificates.md` has the proofs, which the comments here refer to by number.
 
 mod distinguishable;
 mod limits;

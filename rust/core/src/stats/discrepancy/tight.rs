@@ -1,6 +1,6 @@
 //! Narrow margins for the discrepancy of two independent samples.
 //!
-//! The proof is that of theorem 6 in the manual's `docs/certificates.md`.
+//! The proof is that of theorem 6 in the manual's `docs/methods/certificates.md`.
 
 use std::f64::consts::LN_2;
 

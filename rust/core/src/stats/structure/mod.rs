@@ -1,5 +1,5 @@
 //! Whether a model's graph is wrong, whatever its probabilities, and where (theorem 5 of
-//! `docs/certificates.md`).
+//! `docs/methods/certificates.md`).
 //!
 //! If the graph is right, what follows a visit to a state does not depend on what came before. Some
 //! words propose claims to the contrary, and the others put each to Fisher's exact test. There a
