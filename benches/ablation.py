@@ -6,15 +6,19 @@ nothing beyond noise, here or in `families.py`, should go.
 
 import json
 import time
+from argparse import ArgumentParser
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from pdfalearn import PDFA, Sample, _native, read
 
-from benches.accuracy import LOGS, split
-from benches.common import parser, print_table
-from benches.pautomac import problems
+from benches.support.common import (
+    print_table,
+    scaled,
+)
+from benches.support.logs import LOGS, split
+from benches.support.pautomac import problems
 
 DEFAULTS = json.loads(_native.learner_parameters())
 # The options that a group of constants needs to matter.
@@ -41,7 +45,7 @@ def variants(names: list[str]) -> Iterator[tuple[str, object]]:
             yield from ((name, type(value)(value * factor)) for factor in (0.5, 2))
 
 
-def table(data: Path, names: list[str], logs: list[str], options: dict) -> None:
+def compare_settings(data: Path, names: list[str], logs: list[str], options: dict) -> None:
     rng = np.random.default_rng(0)
     # Pruning and refining take seconds a model, so they are judged on the logs alone.
     chosen = [] if options else problems(data)
@@ -50,7 +54,7 @@ def table(data: Path, names: list[str], logs: list[str], options: dict) -> None:
     splits = [split(data, name) for name in logs]
     small = [
         (train[rng.permutation(len(train))[:50]], test[:1000])
-        for train, test in splits * (0 if options else 10)
+        for train, test in splits * (0 if options else scaled(10, 1))
     ]
     marked = [] if options else [split(data, name, marks=True) for name in ("helpdesk", "sepsis")]
 
@@ -89,12 +93,18 @@ def table(data: Path, names: list[str], logs: list[str], options: dict) -> None:
     print_table(["setting", *base], (row(*variant) for variant in variants(names)))
 
 
-if __name__ == "__main__":
-    arguments = parser(__doc__)
-    arguments.add_argument("--only", nargs="+", choices=list(DEFAULTS), default=list(DEFAULTS))
-    arguments.add_argument("--logs", nargs="+", choices=list(LOGS), default=list(LOGS))
-    chosen = arguments.parse_args()
+def constants(data: Path, only: list[str], logs: list[str]) -> None:
     for group in (None, *GROUPS):
-        names = [n for n in chosen.only if next((g for g in GROUPS if g in n), None) == group]
+        names = [n for n in only if next((g for g in GROUPS if g in n), None) == group]
         if names:
-            table(chosen.data, names, chosen.logs, GROUPS.get(group, {}))
+            compare_settings(data, scaled(names, names[:1]), logs, GROUPS.get(group, {}))
+
+
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--only", nargs="+", choices=list(DEFAULTS), default=list(DEFAULTS))
+    parser.add_argument(
+        "--logs", nargs="+", choices=list(LOGS), default=scaled(list(LOGS), ["hdfs"])
+    )
+
+
+PARTS = [constants]

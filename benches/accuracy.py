@@ -2,40 +2,23 @@
 
 import functools
 import time
+from argparse import ArgumentParser
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from pdfalearn import PDFA, Sample, learn, read
 
-from benches import generated, spice
-from benches.common import parser, print_table
-from benches.ngram import Ngram
-from benches.pautomac import problems
+from benches.support import generated, spice
+from benches.support.common import (
+    print_table,
+    scaled,
+)
+from benches.support.logs import LOGS, split
+from benches.support.ngram import Ngram
+from benches.support.pautomac import problems
 
-LOGS = {
-    "hdfs": "hdfs_train",
-    "helpdesk": "helpdesk.xes.gz",
-    "sepsis": "sepsis.xes.gz",
-    "bpic2012": "bpic2012.xes.gz",
-    "finch": "finch.txt",
-    "msnbc": "msnbc.txt.gz",
-}
 SIZES = (5, 10, 20, 50)
-
-
-@functools.cache
-def split(data: Path, name: str, marks: bool = False) -> tuple[Sample, Sample]:
-    """The training and the test traces of a log: every fifth in file order is held out."""
-    path = data / "logs" / LOGS[name]
-    if name == "finch":
-        sample = Sample([word[1:-1] for word in read(path, format="chars")])
-    elif ".xes" in path.name:
-        sample = read(path, order="file", durations=marks)
-    else:
-        sample = read(path, format="lines")
-    held = np.arange(len(sample)) % 5 == 4
-    return sample[~held], sample[held]
 
 
 def bits(scores: np.ndarray, test: Sample) -> float:
@@ -46,7 +29,7 @@ def bits(scores: np.ndarray, test: Sample) -> float:
 def ngrams(data: Path, name: str) -> list[tuple[int, np.ndarray]]:
     """For each order from 1, the n-gram's contexts and its scores of the test traces."""
     train, test = split(data, name)
-    models = (Ngram(train, order) for order in range(1, 6 if name == "msnbc" else 15))
+    models = (Ngram(train, order) for order in range(1, scaled(6 if name == "msnbc" else 15, 3)))
     return [(model.nb_contexts, model.log_probability(test)) for model in models]
 
 
@@ -55,7 +38,7 @@ def timed(sample: Sample, refine: bool) -> tuple[PDFA, float]:
     return learn(sample, refine=refine), time.perf_counter() - start
 
 
-def competition(data: Path, modes: list[bool]) -> None:
+def pautomac(data: Path, modes: list[bool]) -> None:
     def rows(deterministic: bool) -> Iterator[list[object]]:
         table = []
         for problem in (p for p in problems(data) if p.deterministic == deterministic):
@@ -91,7 +74,7 @@ def logs(data: Path, modes: list[bool]) -> None:
                 model, seconds = timed(train, refine)
                 scores = model.log_probability(test)
                 rng = np.random.default_rng(0)
-                picks = (rng.integers(len(test), size=len(test)) for _ in range(1000))
+                picks = (rng.integers(len(test), size=len(test)) for _ in range(scaled(1000, 10)))
                 ratios = [scores[pick].sum() / baseline[pick].sum() - 1 for pick in picks]
                 low, high = 100 * np.quantile(ratios, [0.025, 0.975])
                 gaps[-1].append(scores.sum() / baseline.sum() - 1)
@@ -135,7 +118,7 @@ def sizes(data: Path, plot: Path | None) -> None:
     figure.savefig(plot, dpi=80)
 
 
-def small(data: Path, draws: int = 20) -> None:
+def small(data: Path) -> None:
     def gap(name: str, size: int, seed: int) -> float:
         train, test = split(data, name)
         part, test = train[np.random.default_rng(seed).permutation(len(train))[:size]], test[:1000]
@@ -143,15 +126,19 @@ def small(data: Path, draws: int = 20) -> None:
         return own / bigram - 1
 
     counts = (20, 50, 100, 200)
-    table = [[np.mean([gap(n, c, seed) for seed in range(draws)]) for c in counts] for n in LOGS]
+    table = [
+        [np.mean([gap(n, c, seed) for seed in range(scaled(20, 1))]) for c in counts] for n in LOGS
+    ]
     named = zip([*LOGS, "mean"], [*table, np.mean(table, axis=0)], strict=True)
     rows = ([name, *(f"{value:+.1%}" for value in values)] for name, values in named)
     print_table(["bits against a bigram", *(f"{count} traces" for count in counts)], rows)
 
 
-def random_targets(modes: list[bool], seeds: range = range(4, 12)) -> None:
+def random_targets(modes: list[bool]) -> None:
+    seeds = range(4, scaled(12, 5))
+
     def row(kind: str) -> list[str]:
-        targets = [generated.generate(kind, seed) for seed in seeds]
+        targets = [generated.generate(kind, seed, scaled(20_000, 20)) for seed in seeds]
         means = (np.mean([t.excess(learn(t.train, refine=r)) for t in targets]) for r in modes)
         return [kind, *(f"{mean:.3%}" for mean in means)]
 
@@ -171,22 +158,16 @@ def next_symbols(data: Path) -> None:
     print_table(["SPiCe problem", "trigram's NDCG5", "default", "states", "s"], rows)
 
 
-if __name__ == "__main__":
-    options = parser(__doc__)
-    options.add_argument(
-        "--only", nargs="+", choices=["pautomac", "generated", "logs", "sizes", "small", "spice"]
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--no-refine",
+        dest="modes",
+        action="store_const",
+        const=[False],
+        default=[False, True],
+        help="skip the slow refine=True",
     )
-    options.add_argument("--no-refine", action="store_true", help="skip the slow refine=True")
-    options.add_argument("--plot", type=Path, help="where to draw accuracy against size")
-    arguments = options.parse_args()
-    modes = [False] if arguments.no_refine else [False, True]
-    parts = {
-        "pautomac": lambda: competition(arguments.data, modes),
-        "generated": lambda: random_targets(modes),
-        "logs": lambda: logs(arguments.data, modes),
-        "sizes": lambda: sizes(arguments.data, arguments.plot),
-        "small": lambda: small(arguments.data),
-        "spice": lambda: next_symbols(arguments.data),
-    }
-    for part in arguments.only or parts:
-        parts[part]()
+    parser.add_argument("--plot", type=Path, help="where `sizes` draws accuracy against size")
+
+
+PARTS = [pautomac, random_targets, logs, sizes, small, next_symbols]

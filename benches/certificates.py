@@ -2,8 +2,7 @@
 
 import itertools
 import statistics
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -22,12 +21,16 @@ from pdfalearn import (
 from pdfalearn._certify.holdout import hold_out
 from pdfalearn._certify.misfit import quick_misfit
 
-from benches.common import parser, print_table
+from benches.support.common import (
+    cpu_seconds,
+    scaled,
+    table,
+)
 from tests.support.automata import REBER, TWO_STATE, random_pdfa
 from tests.support.sources import FORGETFUL, cases, coin, fork
 
 Rows = Iterator[list[object]]
-RUNS = 1000
+RUNS = scaled(1000, 1)
 TEN_STATES = random_pdfa(0, 10, 4)
 LOGS = ("road_fines", "helpdesk", "bpic2012", "sepsis")
 
@@ -36,8 +39,8 @@ def log(data: Path, name: str) -> Sample:
     return read(data / "logs" / f"{name}.xes.gz")
 
 
-def coverage(_: Path) -> Rows:
-    """source and model | true tv | median bounds | each bound false | any false"""
+@table("source and model", "true tv", "median bounds", "each bound false", "any false")
+def coverage() -> Rows:
     for name, make in cases().items():
         case = make()
         options = {"delta": 0.2, "mu": case.mu, "structure": False, "threads": 1}
@@ -48,8 +51,8 @@ def coverage(_: Path) -> Rows:
         yield [name, f"{case.tv[1]:.3f}", f"{low:.3f} to {high:.3f}", each, failures.any(1).sum()]
 
 
-def until(_: Path) -> Rows:
-    """target | mu | median words | most words | largest true L1 | false bounds"""
+@table("target", "mu", "median words", "most words", "largest true L1", "false bounds")
+def until() -> Rows:
     for name, target, mus in [
         ("two states", TWO_STATE, [None]),
         ("Reber", REBER, [None, False, True]),
@@ -58,8 +61,11 @@ def until(_: Path) -> Rows:
     ]:
         for prefixes in mus:
             mu = None if prefixes is None else distinguishability(target, prefixes=prefixes)
-            generators = (SimpleGenerator(target, seed) for seed in range(20))
-            models = [pac.learn_until(each, epsilon=0.1, delta=0.2, mu=mu) for each in generators]
+            generators = (SimpleGenerator(target, seed) for seed in range(scaled(20, 1)))
+            models = [
+                pac.learn_until(each, epsilon=scaled(0.1, 0.9), delta=0.2, mu=mu)
+                for each in generators
+            ]
             assert all(model.report.guaranteed for model in models)
             words = [model.report.words_drawn for model in models]
             errors = [distance(target, model, "l1", tolerance=0.01, seed=0) for model in models]
@@ -74,11 +80,11 @@ def until(_: Path) -> Rows:
             ]
 
 
+@table("log", "traces", "total variation", "prefix L∞", "graph rejected")
 def logs(data: Path) -> Rows:
-    """log | traces | total variation | prefix L∞ | graph rejected"""
     for name in LOGS:
         sample, found = log(data, name), []
-        for seed in range(11):
+        for seed in range(scaled(11, 1)):
             first, second = hold_out(sample, seed)
             found.append(certify(learn(first), second, seed=seed))
         bounds = np.median([[each.tv, each.prefix_linf] for each in found], axis=0)
@@ -87,8 +93,8 @@ def logs(data: Path) -> Rows:
         yield [name, f"{sample.total:,}", *spans, f"{rejected} of 11"]
 
 
-def right_graphs(_: Path) -> Rows:
-    """right graph | rejected at 5% | quick check speaks"""
+@table("right graph", "rejected at 5%", "quick check speaks")
+def right_graphs() -> Rows:
     targets = {"two states": TWO_STATE, "Reber": REBER, "random, 10 states": TEN_STATES}
     targets |= {name: FORGETFUL[name][0] for name in ("brackets around 4 symbols of 4",)}
     for name, target in targets.items():
@@ -100,12 +106,14 @@ def right_graphs(_: Path) -> Rows:
         yield [name, rejected, spoke]
 
 
-def wrong_graphs(_: Path) -> Rows:
-    """source | fewest traces, of 100, 300, 1,000 and 10,000, for 20 rejections in 20 | misfit"""
+@table("source", "fewest traces, of 100, 300, 1,000 and 10,000, for 20 rejections in 20", "misfit")
+def wrong_graphs() -> Rows:
     slight = {"a coin of 0.45 or 0.55, by the first symbol": (fork(0.45, 0.55), fork(0.5, 0.5), 0)}
     for name, (source, wrong, _size) in (FORGETFUL | slight).items():
         for size in 100, 300, 1000, 10_000:
-            found = [certify(wrong, source.sample(size, seed=s), seed=s) for s in range(20)]
+            found = [
+                certify(wrong, source.sample(size, seed=s), seed=s) for s in range(scaled(20, 1))
+            ]
             if all(certificate.structure_pvalue <= 0.05 for certificate in found):
                 yield [name, f"{size:,}", found[0].misfits[0]]
                 break
@@ -113,8 +121,16 @@ def wrong_graphs(_: Path) -> Rows:
             yield [name, "more", ""]
 
 
-def tight(_: Path) -> Rows:
-    """sources | traces a side | close | distinct | interval false | its median width | thesis's"""
+@table(
+    "sources",
+    "traces a side",
+    "close",
+    "distinct",
+    "interval false",
+    "its median width",
+    "thesis's",
+)
+def tight() -> Rows:
     for name, a, b, truth, size in [
         ("Reber twice", REBER, REBER, 0.0, 10_000),
         ("Reber twice", REBER, REBER, 0.0, words_needed(0.1, 0.05, method="tight")),
@@ -138,12 +154,6 @@ def tight(_: Path) -> Rows:
         ]
 
 
-def cpu_seconds(job: Callable[[], object]) -> float:
-    start = time.process_time()
-    job()
-    return time.process_time() - start
-
-
 def relative_times(sample: Sample, fresh: Sample, mu: float) -> list[str]:
     model = learn(sample)
     jobs = [
@@ -153,28 +163,20 @@ def relative_times(sample: Sample, fresh: Sample, mu: float) -> list[str]:
         lambda: certify(model, fresh, threads=1),
         lambda: quick_misfit(model, sample, 1),
     ]
-    learning, *others = np.min([[cpu_seconds(job) for job in jobs] for _ in range(3)], axis=0)
+    learning, *others = np.min(
+        [[cpu_seconds(job) for job in jobs] for _ in range(scaled(3, 1))], axis=0
+    )
     return [f"{1000 * learning:.1f}", *(f"{other / learning:.2f}" for other in others)]
 
 
+@table("traces", "learn, ms", "bounds", "with mu", "with the structure test", "quick check")
 def speed(data: Path) -> Rows:
-    """traces | learn, ms | bounds | with mu | with the structure test | quick check"""
     targets = {"two states": TWO_STATE, "Reber": REBER, "random, 10 states": TEN_STATES}
-    for (name, target), size in itertools.product(targets.items(), (10**4, 10**6)):
+    for (name, target), size in itertools.product(targets.items(), scaled((10**4, 10**6), [1000])):
         samples = target.sample(size, seed=0), target.sample(size, seed=1)
         yield [f"{name}, {size:,}", *relative_times(*samples, 0.1)]
     for name in LOGS:
         yield [f"half of {name}", *relative_times(*hold_out(log(data, name), 0), 0.1)]
 
 
-TABLES = {
-    table.__name__: table
-    for table in (coverage, until, logs, right_graphs, wrong_graphs, tight, speed)
-}
-
-if __name__ == "__main__":
-    options = parser(__doc__)
-    options.add_argument("tables", nargs="*", help=f"of {', '.join(TABLES)}; by default, all")
-    arguments = options.parse_args()
-    for table in map(TABLES.__getitem__, arguments.tables or TABLES):
-        print_table(str(table.__doc__).split(" | "), table(arguments.data))
+PARTS = [coverage, until, logs, right_graphs, wrong_graphs, tight, speed]

@@ -5,6 +5,7 @@ import sys
 import tempfile
 import time
 import uuid
+from argparse import ArgumentParser
 from pathlib import Path
 
 import dask
@@ -16,11 +17,14 @@ import pyarrow.parquet
 from distributed import Client, LocalCluster
 from pdfalearn import PDFA, Sample, learn
 
-from benches.common import parser, print_table
+from benches.support.common import (
+    print_table,
+    scaled,
+)
 
 WORKERS = 2
 WORKER_BYTES = 10**9
-CASES_PER_FILE = 20_000
+CASES_PER_FILE = scaled(20_000, 100)
 # A shuffle's own buffers are sized for workers of several gigabytes.
 SMALL_WORKERS = {"distributed.p2p.storage.buffer": "16MiB", "distributed.p2p.comm.buffer": "16MiB"}
 STEPS = {
@@ -60,14 +64,10 @@ def peak_bytes() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
-def main() -> None:
-    options = parser(__doc__, data=False)
-    options.add_argument("--files", type=int, default=300)
-    options.add_argument("--memory-budget", type=int, default=2**27)
-    arguments = options.parse_args()
+def learning(files: int, memory_budget: int) -> None:
     dask.config.set(SMALL_WORKERS)
     with tempfile.TemporaryDirectory() as folder:
-        traces, in_memory = write_log(Path(folder), arguments.files)
+        traces, in_memory = write_log(Path(folder), files)
         on_disk = sum(path.stat().st_size for path in Path(folder).iterdir())
         cluster = LocalCluster(
             n_workers=WORKERS,
@@ -79,7 +79,7 @@ def main() -> None:
         with cluster, Client(cluster) as client:
             workers, start = set(client.nthreads()), time.perf_counter()
             frame = dask.dataframe.read_parquet(folder)
-            model = pdfalearn.dask.learn(frame, memory_budget=arguments.memory_budget, seed=0)
+            model = pdfalearn.dask.learn(frame, memory_budget=memory_budget, seed=0)
             elapsed, peaks = time.perf_counter() - start, client.run(peak_bytes)
     rows = {
         "events": f"{len(traces.codes):,}",
@@ -96,5 +96,9 @@ def main() -> None:
     print_table(["Learning on a cluster", ""], rows.items())
 
 
-if __name__ == "__main__":
-    main()
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--files", type=int, default=scaled(300, 2))
+    parser.add_argument("--memory-budget", type=int, default=2**27)
+
+
+PARTS = [learning]

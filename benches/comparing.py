@@ -9,18 +9,22 @@ import numpy as np
 from pdfalearn import Sample, change_points, compare, read
 from scipy import signal, sparse, stats
 
-from benches.common import best_times, print_table, run_parts, seconds
+from benches.support.common import (
+    best_times,
+    print_table,
+    scaled,
+    seconds,
+)
+from benches.support.logs import CHANGES
 from tests.support.automata import random_pdfa
-
-KNOWN = {"bose": [1200, 2400, 3600, 4800], "ceravolo": [500], "ostovar": [940, 1952]}
 
 
 def drift_logs(data: Path) -> Iterator[tuple[str, Sample, list[int]]]:
-    for name, changes in KNOWN.items():
-        for path in sorted((data / "drift").glob(f"{name}*")):
-            yield path.name.removesuffix(".xes.gz"), read(path), changes
-            if name == "bose":
-                yield "bose, in file order", read(path, order="file"), changes
+    for name, changes in CHANGES.items():
+        path = data / "drift" / f"{name}.xes.gz"
+        yield name, read(path), list(changes)
+        if name == "bose":
+            yield "bose, in file order", read(path, order="file"), list(changes)
 
 
 def with_marks(sample: Sample, values: np.ndarray) -> Sample:
@@ -30,7 +34,7 @@ def with_marks(sample: Sample, values: np.ndarray) -> Sample:
 def null(data: Path) -> None:
     def rejected(log: Sample, m: int, n: int) -> int:
         rng, count = np.random.default_rng(0), 0
-        for seed in range(1000):
+        for seed in range(scaled(1000, 2)):
             rows = rng.choice(len(log), m + n, replace=False)
             result = compare(log[rows[:m]], log[rows[m:]], n_resamples=159, seed=seed, threads=1)
             count += result.pvalue <= 0.05
@@ -52,7 +56,9 @@ def known(data: Path) -> None:
     def row(name: str, log: Sample, changes: list[int]) -> list[object]:
         pvalues = (compare(log[i - 200 : i], log[i : i + 200], seed=0).pvalue for i in changes)
         found = [change.index for change in change_points(log, seed=0).changes]
-        orders = (np.random.default_rng(seed).permutation(len(log)) for seed in range(200))
+        orders = (
+            np.random.default_rng(seed).permutation(len(log)) for seed in range(scaled(200, 1))
+        )
         false = sum(bool(change_points(log[order], seed=0).changes) for order in orders)
         return [name, str(changes)[1:-1], str(found)[1:-1], false, f"{max(pvalues):.2g}"]
 
@@ -90,16 +96,16 @@ def durations(data: Path) -> None:
 
     print_table(
         ["durations", "named first, at p ≤ 0.01", "anything else is listed", "KS, told where"],
-        (row(name, log, 60) for name, log in logs()),
+        (row(name, log, scaled(60, 1)) for name, log in logs()),
     )
 
 
-def dependence(_: Path) -> None:
+def dependence() -> None:
     """Log durations that follow an AR(1) process, with no change and with one in the middle."""
 
     def found(size: int, phi: float, step: float = 0, noise: float = 0, **options: bool) -> int:
         plain, count = Sample(["a"] * size), 0
-        for rng in map(np.random.default_rng, range(200)):
+        for rng in map(np.random.default_rng, range(scaled(200, 1))):
             load = signal.lfilter([(1 - phi**2) ** 0.5], [1, -phi], rng.normal(size=size + 200))
             logs = load[200:] + noise * rng.normal(size=size) + step * (np.arange(size) >= size / 2)
             result = change_points(with_marks(plain, np.exp(logs)), seed=0, threads=1, **options)
@@ -117,12 +123,12 @@ def dependence(_: Path) -> None:
     print_table(["φ", *header, "a true step is found"], map(row, [0, 0.3, 0.5, 0.8, 0.95]))
 
 
-def positions(_: Path) -> None:
+def positions() -> None:
     """An activity that begins in the middle of 6,000 traces."""
 
     def row(share: float) -> list[object]:
         words, errors = Sample(["ab", "cb", "axb", "cxb"]), []
-        for rng in map(np.random.default_rng, range(400)):
+        for rng in map(np.random.default_rng, range(scaled(400, 2))):
             rows = 2 * (rng.random(6000) < np.repeat([0, share], 3000)) + rng.integers(2, size=6000)
             changes = change_points(words[rows], seed=0).changes
             errors += [c.index - 3000 for c in changes if c.interval[0] <= 3000 <= c.interval[1]]
@@ -139,7 +145,7 @@ def positions(_: Path) -> None:
     print_table(header, map(row, [0.02, 0.05, 0.2]))
 
 
-def sizes(_: Path) -> None:
+def sizes() -> None:
     """Two samples of one random 20-state target."""
     target = random_pdfa(0, 20, 10, 4, (0.05, 0.15))
 
@@ -149,7 +155,9 @@ def sizes(_: Path) -> None:
         compare(a, b, seed=0, threads=1)
         return process_time() - start
 
-    small, large = (min(time(size) for _ in range(2)) for size in (10_000, 100_000))
+    small, large = (
+        min(time(size) for _ in range(2)) for size in scaled((10_000, 100_000), (100, 1000))
+    )
     row = [f"{small:.2f}", f"{large:.2f}", f"{large / small:.1f} ×"]
     print_table(["CPU seconds at 10⁴ traces a side", "at 10⁵", "growth"], [row])
 
@@ -188,7 +196,7 @@ def speed(data: Path) -> None:
     ours, alone, theirs = best_times(
         lambda: compare(a, b, seed=0),
         lambda: compare(a, b, seed=0, threads=1),
-        lambda: scipy_null(events, half, 9999),
+        lambda: scipy_null(events, half, scaled(9999, 64)),
         rounds=3,
     )
     print_table(
@@ -212,13 +220,11 @@ def growth(data: Path) -> None:
         "bpic2012 with durations": timed,
         "helpdesk with durations": helpdesk,
     }
-    sizes = [2000, 20_000, 200_000]
+    sizes = scaled([2000, 20_000, 200_000], [500])
     print_table(
         ["change_points, seconds", *(f"{size:,} traces" for size in sizes)],
         ([name, *(time(source, size) for size in sizes)] for name, source in sources.items()),
     )
 
 
-if __name__ == "__main__":
-    parts = null, known, durations, dependence, positions, speed, sizes, growth
-    run_parts(__doc__, {part.__name__: part for part in parts})
+PARTS = [null, known, durations, dependence, positions, speed, sizes, growth]

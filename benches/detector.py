@@ -7,10 +7,14 @@ from pathlib import Path
 import numpy as np
 from pdfalearn import Detector, Sample, read
 
-from benches.common import best_times, parser, print_table
-from benches.ngram import Ngram, grams
+from benches.support.common import (
+    best_times,
+    print_table,
+    scaled,
+)
+from benches.support.ngram import Ngram, grams
 
-SEEDS = 20
+SEEDS = scaled(20, 2)
 LOGS = [
     ("helpdesk.xes.gz", {}),
     ("helpdesk.xes.gz", {"durations": True}),
@@ -42,7 +46,8 @@ def worst_steps(training: Sample, words: list[tuple], order: int) -> np.ndarray:
     return -np.log([worst[word] for word in words])
 
 
-def hdfs(logs: Path) -> None:
+def hdfs(data: Path) -> None:
+    logs = data / "logs"
     names = ("train", "test_normal", "test_abnormal")
     train, normal, abnormal = (read(logs / f"hdfs_{name}", format="lines") for name in names)
     rows, bands = [], []
@@ -64,7 +69,7 @@ def hdfs(logs: Path) -> None:
     rows.append(("an unseen symbol, or too short", "", f"{recall:.4f}", f"{false:.2%}"))
     # The n-gram is favoured: it learns from every trace, and the test set picks its settings.
     words = [*normal, *abnormal]
-    scores = {order: worst_steps(train, words, order) for order in range(2, 9)}
+    scores = {order: worst_steps(train, words, order) for order in range(2, scaled(9, 3))}
     for rate in (0.01, 0.002):
         results = []
         for order, worst in scores.items():
@@ -82,10 +87,11 @@ def area_under_roc(normal: np.ndarray, abnormal: np.ndarray) -> float:
     return sum(ranks).mean() / 2 / len(normal)
 
 
-def adfa(logs: Path) -> None:
+def adfa(data: Path) -> None:
+    logs = data / "logs"
     normal, attack = (read(logs / f"adfa_{n}.txt.gz", format="lines") for n in ("normal", "attack"))
     found: dict[str, list] = {"Detector": [], "its model's mean surprisal": []}
-    for seed in range(5):
+    for seed in range(scaled(5, 1)):
         rows = np.random.default_rng(seed).permutation(len(normal))
         detector = fit(normal[rows[: len(rows) // 2]], 0.01, seed)
         tests = normal[rows[len(rows) // 2 :]], attack
@@ -117,7 +123,9 @@ def by_length(alarms: np.ndarray, sizes: np.ndarray, reference: np.ndarray) -> l
     return [f"{alarms[bands == i].mean():.2%}" if i in bands else "-" for i in range(len(BANDS))]
 
 
-def other_logs(logs: Path) -> None:
+def other_logs(data: Path) -> None:
+    logs = data / "logs"
+
     def row(name: str, options: dict) -> list[str]:
         log, alarms, running, sizes = read(logs / name, **options), [], [], []
         cut = len(log) * 4 // 5
@@ -128,7 +136,9 @@ def other_logs(logs: Path) -> None:
             running.append(detector.predict(new, complete=False))
             sizes.append(lengths(new))
         error = np.std(np.mean(alarms, axis=1), ddof=1) / SEEDS**0.5
-        latest = np.mean([fit(log[:cut], 0.01, seed).predict(log[cut:]) for seed in range(5)])
+        latest = np.mean(
+            [fit(log[:cut], 0.01, seed).predict(log[cut:]) for seed in range(scaled(5, 1))]
+        )
         return [
             label(name, options),
             f"{np.mean(alarms):.2%} ± {error:.2%}",
@@ -155,7 +165,8 @@ def damage(word: tuple, symbols: tuple, fault: str, rng: np.random.Generator) ->
     return word[: at + 1] if fault == "cut short" else word[:at] + middle[fault] + word[at + 2 :]
 
 
-def faults(logs: Path) -> None:
+def faults(data: Path) -> None:
+    logs = data / "logs"
     kinds = {
         "swapped": "wrong order",
         "deleted": "missing event",
@@ -167,11 +178,11 @@ def faults(logs: Path) -> None:
     def row(name: str, options: dict) -> list[str]:
         log, recalls = read(logs / name, **options), []
         known = set(log)
-        for seed in range(5):
+        for seed in range(scaled(5, 1)):
             rng = np.random.default_rng(seed)
             rows, cut = rng.permutation(len(log)), len(log) * 4 // 5
             detector = fit(log[rows[:cut]], 0.01, seed)
-            words = [word for word in log[rows[cut:][:1000]] if len(word) > 1]
+            words = [word for word in log[rows[cut:][: scaled(1000, 20)]] if len(word) > 1]
             for kind, reason in kinds.items():
                 damaged = (damage(word, log.symbols, kind, rng) for word in words)
                 new = Sample([word for word in damaged if word not in known])
@@ -185,11 +196,13 @@ def faults(logs: Path) -> None:
     print_table(["Caught / named / running", *kinds], (row(*log) for log in unmarked))
 
 
-def speed(logs: Path) -> None:
+def speed(data: Path) -> None:
+    logs = data / "logs"
+
     def row(name: str, options: dict) -> list[str]:
         log = read(logs / name, **options)
         detector = fit(log, 0.01, 0)
-        size = int(4e6 / lengths(log).mean())
+        size = int(scaled(4e6, 1e4) / lengths(log).mean())
         new = log[np.random.default_rng(0).integers(len(log), size=size)]
         *times, fitting = best_times(
             lambda: detector.pvalues(new, threads=2),
@@ -209,11 +222,4 @@ def speed(logs: Path) -> None:
     print_table(header, (row(*log) for log in [("hdfs_train", {"format": "lines"}), *LOGS]))
 
 
-if __name__ == "__main__":
-    parts = {"hdfs": hdfs, "adfa": adfa, "logs": other_logs, "faults": faults, "speed": speed}
-    command = parser(__doc__)
-    command.add_argument("part", nargs="?", choices=parts, help="by default, all")
-    arguments = command.parse_args()
-    for part, run in parts.items():
-        if arguments.part in (None, part):
-            run(arguments.data / "logs")
+PARTS = [hdfs, adfa, other_logs, faults, speed]

@@ -2,11 +2,18 @@
 
 import subprocess
 import sys
+from argparse import ArgumentParser
 
 import numpy as np
 from pdfalearn import PDFA, Sample, discrepancy, words_needed
 
-from benches.common import best_times, measure, parser, print_table
+from benches.support.common import (
+    ROOT,
+    best_times,
+    measure,
+    print_table,
+    scaled,
+)
 from tests.support.automata import REBER
 
 DEPTH = 10
@@ -52,7 +59,7 @@ def numpy_discrepancy(a: Sample, b: Sample) -> float:
     return best / len(a)
 
 
-def speed(model: PDFA, words: int) -> list[str]:
+def times(model: PDFA, words: int) -> list[str]:
     a, b, small_a, small_b = (
         marked(model, words // k, seed) for seed, k in enumerate([1, 1, 10, 10])
     )
@@ -73,9 +80,13 @@ def speed(model: PDFA, words: int) -> list[str]:
 
 def memory(source: str, words: int) -> str:
     """The peak of a process that compares the samples, less an idle one's, over their size."""
-    command = [sys.executable, __file__, "--hold", source, "--words"]
-    own = int(subprocess.check_output([*command, str(words)])) / 1e6
-    return f"{(measure([*command, str(words)])[1] - measure([*command, '10'])[1]) / own:.2f}"
+
+    def command(size: int) -> list[str]:
+        code = f"from benches.discrepancy import hold; hold({source!r}, {size})"
+        return [sys.executable, "-c", code]
+
+    own = int(subprocess.check_output(command(words), cwd=ROOT)) / 1e6
+    return f"{(measure(command(words))[1] - measure(command(10))[1]) / own:.2f}"
 
 
 def hold(source: str, words: int) -> None:
@@ -89,7 +100,8 @@ def coin(p: float) -> PDFA:
     return PDFA(2, 2, {0: {0: (1, p), 1: (2, 1 - p)}, 1: {0: (2, 0.3), 1: (1, 0.7)}})
 
 
-def coverage(words: int, with_marks: bool, runs: int = 200) -> list[object]:
+def coverage(words: int, with_marks: bool) -> list[object]:
+    runs = scaled(200, 1)
     # Every Reber word starts alike, and exponentials of means 1 and 2 are 1/4 apart at most.
     true, reber = 0.25 if with_marks else 0.2, SOURCES["Reber"]
     covered, worst = 0, 0.0
@@ -128,8 +140,10 @@ def certificate() -> None:
         ["events", "words a side", "95% intervals that cover", "largest error", "half-width"],
         (coverage(words, with_marks) for with_marks in (False, True) for words in (2000, 20_000)),
     )
-    gaps = [0.4, 0.2, 0.1, 0.05]
-    needed = [np.median([words_until_distinct(mu, seed) for seed in range(5)]) for mu in gaps]
+    gaps = scaled([0.4, 0.2, 0.1, 0.05], [0.4, 0.3])
+    needed = [
+        np.median([words_until_distinct(mu, seed) for seed in range(scaled(5, 1))]) for mu in gaps
+    ]
     print_table(
         ["true discrepancy μ", "median words a side until distinct", "times μ²"],
         ((mu, f"{m:,.0f}", f"{m * mu**2:.0f}") for mu, m in zip(gaps, needed, strict=True)),
@@ -153,26 +167,16 @@ def certificate() -> None:
     )
 
 
-def main() -> None:
-    arguments = parser(__doc__, data=False)
-    arguments.add_argument("part", nargs="?", choices=["speed", "certificate"])
-    arguments.add_argument("--words", type=int, default=10**6, help="words a side")
-    arguments.add_argument("--hold", choices=SOURCES, help="only compare once, to measure memory")
-    options = arguments.parse_args()
-    if options.hold:
-        return hold(options.hold, options.words)
-    if options.part != "certificate":
-        header = ["ms", "over numpy.sort", "on one thread", "NumPy version", "over a tenth's"]
-        print_table(
-            [f"{options.words:,} words a side", *header, "peak over the samples' size"],
-            (
-                [name, *speed(model, options.words), memory(name, options.words)]
-                for name, model in SOURCES.items()
-            ),
-        )
-    if options.part != "speed":
-        certificate()
+def speed(words: int) -> None:
+    header = ["ms", "over numpy.sort", "on one thread", "NumPy version", "over a tenth's"]
+    print_table(
+        [f"{words:,} words a side", *header, "peak over the samples' size"],
+        ([name, *times(model, words), memory(name, words)] for name, model in SOURCES.items()),
+    )
 
 
-if __name__ == "__main__":
-    main()
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--words", type=int, default=scaled(10**6, 1000), help="traces a side")
+
+
+PARTS = [speed, certificate]

@@ -6,7 +6,11 @@ from pathlib import Path
 
 from pdfalearn import PDFA, distance, distinguishability, learn, read
 
-from benches.common import parser, print_table, seconds
+from benches.support.common import (
+    scaled,
+    seconds,
+    table,
+)
 from tests.support.automata import random_pdfa
 
 
@@ -25,12 +29,12 @@ def rows(name: str, a: PDFA, b: PDFA) -> Iterator[list[object]]:
     yield [name, "distinguishability", "exact", "", f"{seconds(lambda: distinguishability(a)):.2f}"]
 
 
-def all_rows(data: Path) -> Iterator[list[object]]:
+@table("models", "metric", "method", "high − low", "seconds")
+def speed(data: Path) -> Iterator[list[object]]:
     clicks = read(data / "logs" / "msnbc.txt.gz")
     yield from rows("learned from halves of msnbc", learn(clicks[::2]), learn(clicks[1::2]))
-    yield from rows("unrelated and random", random_pdfa(1, 3000, 4), random_pdfa(2, 3000, 4))
+    states = scaled(3000, 3)
+    yield from rows("unrelated and random", random_pdfa(1, states, 4), random_pdfa(2, states, 4))
 
 
-if __name__ == "__main__":
-    header = ["models", "metric", "method", "high − low", "seconds"]
-    print_table(header, all_rows(parser(__doc__).parse_args().data))
+PARTS = [speed]

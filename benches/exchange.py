@@ -5,21 +5,25 @@ import json
 import math
 import subprocess
 import tempfile
+from argparse import ArgumentParser
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from pdfalearn import PDFA, learn, learn_mdp, load, read
 
-from benches.common import parser, print_table
-from benches.mdp_targets import Target
-from benches.pautomac import Problem, problems
+from benches.support.common import (
+    scaled,
+    table,
+)
+from benches.support.mdp_targets import Target
+from benches.support.pautomac import Problem, problems
 from tests.support.peers import PEERS, storm_values
 
 Row = list[object]
 
 
-def exports(data: Path, problem: Problem, folder: Path) -> Iterator[Row]:
+def read_by_peers(data: Path, problem: Problem, folder: Path) -> Iterator[Row]:
     model = learn(read(problem.train))
     words = list(problem.solution[0][:200])
     own = np.exp(model.log_probability(words))
@@ -28,7 +32,7 @@ def exports(data: Path, problem: Problem, folder: Path) -> Iterator[Row]:
         yield [peer.__name__, f"200 words of problem {problem.number}", f"{error:.0e}"]
     for name in "first_grid", "mqtt", "tcp":
         target = Target(data / "mdp", name)
-        process = learn_mdp(target.runs(10_000, 0))
+        process = learn_mdp(target.runs(scaled(10_000, 100), 0))
         # The benchmark's own formulas, word for word.
         formulas = (data / "mdp" / f"{name}.props").read_text().split("\n")
         theirs = np.array(storm_values(process, list(filter(str.strip, formulas)), folder))
@@ -36,7 +40,7 @@ def exports(data: Path, problem: Problem, folder: Path) -> Iterator[Row]:
         yield ["storm", f"the properties of {name}", f"{np.abs(theirs / own - 1).max():.0e}"]
 
 
-def true_model(problem: Problem) -> Row:
+def true_model_row(problem: Problem) -> Row:
     """The competition's own model, against its solution, which has 12 digits."""
     model = load(problem.folder / f"{problem.number}.pautomac_model.txt")
     words, true = problem.solution
@@ -44,7 +48,7 @@ def true_model(problem: Problem) -> Row:
     return [problem.number, model.nb_states, f"{np.abs(own / own.sum() / true - 1).max():.0e}"]
 
 
-def flexfringe(problem: Problem, binary: Path, ini: Path, folder: Path) -> Row:
+def flexfringe_row(problem: Problem, binary: Path, ini: Path, folder: Path) -> Row:
     with gzip.open(problem.train, "rt") as file:
         header, *words = file.read().splitlines()
     path = folder / f"{problem.number}.dat"
@@ -78,21 +82,33 @@ def against_counts(model: PDFA, documents: list[dict]) -> Row:
     return [f"{len(pairs)} of {len(nodes)}", f"{worst:.0e}"]
 
 
-if __name__ == "__main__":
-    options = parser(__doc__)
-    options.add_argument("--flexfringe", type=Path, help="a FlexFringe binary")
-    options.add_argument("--ini", type=Path, nargs="+", default=[], help="its settings")
-    arguments = options.parse_args()
-    chosen = {own.number: own for own in problems(arguments.data) if own.deterministic}
-    with tempfile.TemporaryDirectory() as name:
-        rows = exports(arguments.data, chosen[7], Path(name))
-        print_table(["read by", "what", "largest relative difference"], rows)
-        header = ["problem", "states", "largest relative difference"]
-        print_table(header, map(true_model, chosen.values()))
-        if arguments.flexfringe:
-            rows = (
-                flexfringe(chosen[number], arguments.flexfringe, ini, Path(name))
-                for ini in arguments.ini
-                for number in (7, 9, 24)
-            )
-            print_table(["problem", "settings", "states", "nodes met", "largest difference"], rows)
+def deterministic_problems(data: Path) -> dict[int, Problem]:
+    return {problem.number: problem for problem in problems(data) if problem.deterministic}
+
+
+@table("read by", "what", "largest relative difference")
+def exports(data: Path) -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield from read_by_peers(data, deterministic_problems(data)[7], Path(folder))
+
+
+@table("problem", "states", "largest relative difference")
+def true_models(data: Path) -> Iterator[Row]:
+    return map(true_model_row, deterministic_problems(data).values())
+
+
+@table("problem", "settings", "states", "nodes met", "largest difference")
+def flexfringe_models(data: Path, flexfringe: Path | None, ini: list[Path]) -> Iterator[Row]:
+    chosen = deterministic_problems(data)
+    with tempfile.TemporaryDirectory() as folder:
+        for settings in ini if flexfringe else []:
+            for number in 7, 9, 24:
+                yield flexfringe_row(chosen[number], flexfringe, settings, Path(folder))
+
+
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--flexfringe", type=Path, help="a FlexFringe binary")
+    parser.add_argument("--ini", type=Path, nargs="+", default=[], help="its settings")
+
+
+PARTS = [exports, true_models, flexfringe_models]

@@ -5,6 +5,7 @@ With `--pictures`, it also saves each log's still picture and a screenshot of it
 
 import shutil
 import time
+from argparse import ArgumentParser
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,8 +13,11 @@ from tempfile import TemporaryDirectory
 from pdfalearn import Sample, learn, read, to_graphviz, to_html
 from playwright.sync_api import Page, sync_playwright
 
-from benches.accuracy import LOGS as SCORED
-from benches.common import parser, print_table, seconds
+from benches.support.common import (
+    print_table,
+    seconds,
+)
+from benches.support.logs import LOGS as SCORED
 
 LOGS = SCORED | {"road_fines": "road_fines.xes.gz"}
 # An action's time runs from its event to the start of the frame after the one that shows it.
@@ -70,21 +74,21 @@ def row(data: Path, name: str, page: Page, folder: Path, pictures: bool) -> list
     return [name, f"{model.nb_states:,}", size, *(f"{taken:.2f}" for taken in times)]
 
 
-def main() -> None:
-    options = parser(__doc__)
-    options.add_argument("--logs", nargs="+", choices=LOGS, default=["bpic2012", "msnbc"])
-    options.add_argument("--pictures", type=Path, help="a folder for pictures and pages")
-    arguments = options.parse_args()
+def pages(data: Path, logs: list[str], pictures: Path | None) -> None:
     with sync_playwright() as playwright, TemporaryDirectory() as temporary:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1400, "height": 900}, offline=True)
-        folder, pictures = Path(arguments.pictures or temporary).resolve(), bool(arguments.pictures)
+        folder = Path(pictures or temporary).resolve()
         actions = ["write", "open", "slider", "zoom", "colour", "state", "search", "trace"]
         print_table(
             ["log", "states", "MB", *(f"{action}, s" for action in actions)],
-            (row(arguments.data, name, page, folder, pictures) for name in arguments.logs),
+            (row(data, name, page, folder, bool(pictures)) for name in logs),
         )
 
 
-if __name__ == "__main__":
-    main()
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--logs", nargs="+", choices=LOGS, default=["bpic2012", "msnbc"])
+    parser.add_argument("--pictures", type=Path, help="a folder for pictures and pages")
+
+
+PARTS = [pages]

@@ -6,15 +6,21 @@ from pathlib import Path
 import numpy as np
 from pdfalearn import GPDFA, Sample, distance, learn, read
 
-from benches.common import best_times, parser, print_table
+from benches.support.common import (
+    best_times,
+    print_table,
+    scaled,
+)
 from tests.support.marked_automata import RANDOM_LAWS, TIMED, TRANSDUCER, random_gpdfa
 
 LOGS = ("helpdesk", "sepsis", "bpic2012", "road_fines")
-SIZES = (1000, 4000, 16000, 64000)
+SIZES = scaled((1000, 4000, 16000, 64000), (100, 200))
 DAY = 86400
 
 
-def alternating(runs: int = 100) -> None:
+def alternating() -> None:
+    runs = scaled(100, 1)
+
     def row(name: str, target: GPDFA) -> list[object]:
         samples = [target.sample(2000, seed=seed) for seed in range(runs)]
         two = sum(learn(sample).nb_states == 2 for sample in samples)
@@ -29,7 +35,7 @@ def alternating(runs: int = 100) -> None:
 
 def convergence() -> None:
     def row(family: str) -> list[object]:
-        targets = [random_gpdfa(n, n, family) for n in (5, 10, 20, 30)]
+        targets = [random_gpdfa(n, n, family) for n in scaled((5, 10, 20, 30), [3])]
         kl = [
             np.mean([distance(t, learn(t.sample(m, seed=m)), "kl").value for t in targets])
             for m in SIZES
@@ -41,7 +47,9 @@ def convergence() -> None:
     print_table(header, map(row, RANDOM_LAWS))
 
 
-def invention(runs: int = 60) -> None:
+def invention() -> None:
+    runs = scaled(60, 1)
+
     def row(family: str) -> list[object]:
         within_target = within_unmarked = 0
         for seed in range(runs):
@@ -108,7 +116,7 @@ def speed(data: Path) -> None:
         return [name, f"{len(sample.codes):,}", *times, f"{marked / unmarked:.1f}"]
 
     def million(target: GPDFA) -> Sample:
-        return target.sample(round(1e6 / target.pdfa.expected_length()), seed=0)
+        return target.sample(round(scaled(1e6, 1e3) / target.pdfa.expected_length()), seed=0)
 
     samples = {
         "two alternating states": million(TIMED),
@@ -122,17 +130,4 @@ def speed(data: Path) -> None:
     print_table(header, (row(*item) for item in samples.items()))
 
 
-if __name__ == "__main__":
-    parts = {
-        "alternating": lambda _: alternating(),
-        "convergence": lambda _: convergence(),
-        "invention": lambda _: invention(),
-        "logs": logs,
-        "speed": speed,
-    }
-    arguments = parser(__doc__)
-    arguments.add_argument("--only", choices=parts, help="run one part")
-    chosen = arguments.parse_args()
-    for name, part in parts.items():
-        if chosen.only in (None, name):
-            part(chosen.data)
+PARTS = [alternating, convergence, invention, logs, speed]

@@ -1,22 +1,26 @@
 """`learn_mdp` on AALpy's benchmark MDPs: errors, strategies and speed, beside IOAlergia."""
 
-import json
-import time
-from collections.abc import Callable, Iterator
+from argparse import ArgumentParser
+from collections.abc import Iterator
+from pathlib import Path
 from statistics import mean
 
 from aalpy.learning_algs import run_Alergia
 from pdfalearn import MDP, _native, learn_mdp
 from pdfalearn._model.mdp.runs import as_runs
 
-from benches.common import parser, print_table
-from benches.mdp_targets import Run, Target
+from benches.support.common import (
+    cpu_seconds,
+    scaled,
+    table,
+)
+from benches.support.mdp_targets import Run, Target
 
-RUNS = 10_000
+RUNS = scaled(10_000, 100)
 Row = list[object]
 
 
-def ioalergia(target: Target, runs: list[Run], eps: float | str) -> MDP:
+def learn_with_aalpy(target: Target, runs: list[Run], eps: float | str) -> MDP:
     other = run_Alergia([[target.outputs[target.start], *run] for run in runs], "mdp", eps)
     states = dict.fromkeys([other.initial_state, *other.states])
     numbers = {state: number for number, state in enumerate(states)}
@@ -41,7 +45,7 @@ def summary(target: Target, models: list[MDP]) -> Row:
     ]
 
 
-def accuracy(target: Target, seeds: int, changes: str | None) -> Iterator[Row]:
+def accuracy_rows(target: Target, seeds: int, changes: str | None) -> Iterator[Row]:
     samples = [as_runs(target.runs(RUNS, seed))._core for seed in range(seeds)]
     for pooling in True, False:
         job = _native.Job(None, None)
@@ -52,20 +56,16 @@ def accuracy(target: Target, seeds: int, changes: str | None) -> Iterator[Row]:
         yield [target.name, pooling, *summary(target, models), *played]
 
 
-def peer(target: Target, seeds: int, levels: list[str]) -> Iterator[Row]:
+def ioalergia_rows(target: Target, seeds: int, levels: list[str]) -> Iterator[Row]:
     samples = [target.runs(RUNS, seed) for seed in range(seeds)]
     for eps in levels:
-        models = [ioalergia(target, own, eps if eps == "auto" else float(eps)) for own in samples]
+        models = [
+            learn_with_aalpy(target, own, eps if eps == "auto" else float(eps)) for own in samples
+        ]
         yield [target.name, eps, *summary(target, models)]
 
 
-def cpu_seconds(job: Callable[[], object]) -> float:
-    start = time.process_time()
-    job()
-    return time.process_time() - start
-
-
-def speed(target: Target) -> Row:
+def speed_row(target: Target) -> Row:
     """CPU time on one thread. Each learner gets its data ready made, and its best try counts."""
     runs = target.runs(RUNS, 0)
     data, sample = [[target.outputs[target.start], *run] for run in runs], as_runs(runs)
@@ -80,22 +80,34 @@ def speed(target: Target) -> Row:
     return [target.name, f"{min(theirs):.2f} s", *cells]
 
 
-if __name__ == "__main__":
-    options = parser(__doc__)
-    options.add_argument("table", choices=("accuracy", "speed", "ioalergia"))
-    options.add_argument("--systems", nargs="+", default=["first_grid", "mqtt", "tcp"])
-    options.add_argument("--seeds", type=int, default=5)
-    options.add_argument("--eps", nargs="+", default=["auto", "0.005", "0.05", "0.5", "1", "1.5"])
-    options.add_argument("--set", type=json.loads, help="other constants for accuracy, as JSON")
-    arguments = options.parse_args()
-    targets = [Target(arguments.data / "mdp", name) for name in arguments.systems]
-    errors = ["mean error", "worst seed", "states"]
-    if arguments.table == "accuracy":
-        changes = arguments.set and json.dumps(arguments.set)
-        rows = (row for own in targets for row in accuracy(own, arguments.seeds, changes))
-        print_table(["system", "pooling", *errors, "strategy's mean loss", "its worst"], rows)
-    elif arguments.table == "speed":
-        print_table(["system", "IOAlergia", "from lists", "from a Sample"], map(speed, targets))
-    else:
-        rows = (row for own in targets for row in peer(own, arguments.seeds, arguments.eps))
-        print_table(["system", "eps", *errors], rows)
+def targets(data: Path, systems: list[str]) -> list[Target]:
+    return [Target(data / "mdp", name) for name in systems]
+
+
+@table(
+    "system", "pooling", "mean error", "worst seed", "states", "strategy's mean loss", "its worst"
+)
+def accuracy(data: Path, systems: list[str], seeds: int, changes: str | None) -> Iterator[Row]:
+    for target in targets(data, systems):
+        yield from accuracy_rows(target, seeds, changes)
+
+
+@table("system", "IOAlergia", "from lists", "from a Sample")
+def speed(data: Path, systems: list[str]) -> Iterator[Row]:
+    return map(speed_row, targets(data, systems))
+
+
+@table("system", "eps", "mean error", "worst seed", "states")
+def ioalergia(data: Path, systems: list[str], seeds: int, eps: list[str]) -> Iterator[Row]:
+    for target in targets(data, systems):
+        yield from ioalergia_rows(target, seeds, eps)
+
+
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--systems", nargs="+", default=["first_grid", "mqtt", "tcp"])
+    parser.add_argument("--seeds", type=int, default=scaled(5, 1))
+    parser.add_argument("--eps", nargs="+", default=["auto", "0.005", "0.05", "0.5", "1", "1.5"])
+    parser.add_argument("--set", dest="changes", help="other constants for `accuracy`, as JSON")
+
+
+PARTS = [accuracy, speed, ioalergia]

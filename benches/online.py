@@ -6,7 +6,11 @@ from time import process_time
 
 from pdfalearn import OnlineLearner, distance, learn, read
 
-from benches.common import measure, print_table, run_parts
+from benches.support.common import (
+    measure,
+    print_table,
+    scaled,
+)
 from tests.support.automata import random_pdfa
 
 BATCH = 10_000
@@ -16,7 +20,7 @@ import sys, numpy as np, pdfalearn
 budget, rng = int(sys.argv[1]), np.random.default_rng(0)
 learner = pdfalearn.OnlineLearner(memory_budget=budget or 1000)
 words = pdfalearn.Sample(rng.integers(20, size=(1000, 10)).tolist())
-for _ in range(1000):
+for _ in range(int(sys.argv[2])):
     batch = pdfalearn.Sample._wrap(words._core.with_marks(rng.random(10_000), None, False))
     if budget:
         learner.update(batch)
@@ -43,18 +47,23 @@ def budgets(data: Path) -> None:
     print_table(header, map(row, [256, 10, 1]))
 
 
-def memory(_: Path) -> None:
+def memory() -> None:
     def peak(megabytes: int) -> float:
-        return measure([sys.executable, "-c", STREAM, str(megabytes * 10**6)])[1]
+        return measure([sys.executable, "-c", STREAM, str(megabytes * 10**6), scaled("1000", "1")])[
+            1
+        ]
 
     idle = peak(0)
     print_table(
         ["budget", "growth of the process's peak"],
-        ([f"{megabytes} MB", f"{peak(megabytes) - idle:.0f} MB"] for megabytes in (10, 30, 100)),
+        (
+            [f"{megabytes} MB", f"{peak(megabytes) - idle:.0f} MB"]
+            for megabytes in scaled((10, 30, 100), [10])
+        ),
     )
 
 
-def forgetting(_: Path) -> None:
+def forgetting() -> None:
     old, new = random_pdfa(1, 10, 6), random_pdfa(2, 10, 6)
 
     def row(half_life: int | None) -> list[object]:
@@ -70,5 +79,4 @@ def forgetting(_: Path) -> None:
     print_table(header, map(row, [None, 10_000, 1000]))
 
 
-if __name__ == "__main__":
-    run_parts(__doc__, {part.__name__: part for part in (budgets, memory, forgetting)})
+PARTS = [budgets, memory, forgetting]

@@ -1,6 +1,7 @@
 """The PAC learners: their speed at the theorems' sizes, and how often their guarantees fail."""
 
 import sys
+from argparse import ArgumentParser
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -17,10 +18,15 @@ from pdfalearn import (
     pac,
 )
 
-from benches.common import best_times, measure, parser, print_table
+from benches.support.common import (
+    best_times,
+    measure,
+    scaled,
+    table,
+)
 from tests.support.automata import REBER, TWO_STATE, random_pdfa
 
-TARGETS = 200
+TARGETS = scaled(200, 2)
 # Reference values of n, mu and the two deltas, for Palmer and Goldberg.
 EXAMPLES = {"two-state": (TWO_STATE, 2, 0.1, 0.1), "Reber": (REBER, 7, 0.05, 0.05)}
 
@@ -58,11 +64,12 @@ RUNS: dict[str, tuple[PDFA, str, Callable[[], PDFA]]] = {
 }
 
 
+@table("uncapped run", "words drawn", "guaranteed", "states", "error", "ms", "process MB")
 def uncapped() -> Iterator[list[object]]:
-    """uncapped run | words drawn | guaranteed | states | error | ms | process MB"""
     for name, (target, metric, run) in RUNS.items():
         model, (seconds,) = run(), best_times(run)
-        _, peak = measure([sys.executable, "-c", f"import pac; pac.RUNS[{name!r}][2]()"], HERE)
+        code = f"from benches.pac import RUNS; RUNS[{name!r}][2]()"
+        _, peak = measure([sys.executable, "-c", code])
         words, error = model.report.words_drawn, distance(target, model, metric).high
         figures = [f"{metric} {error:.1e}", f"{1e3 * seconds:.1f}", f"{peak:.0f}"]
         yield [name, f"{words:.2e}", model.report.guaranteed, model.nb_states, *figures]
@@ -88,8 +95,8 @@ def longest_expected_length(model: PDFA) -> float:
     return float(np.linalg.solve(np.eye(len(steps)) - steps, steps.sum(axis=1)).max())
 
 
+@table("guarantee, ε = 0.1", "targets", "failures", "allowed", "largest error")
 def guarantees() -> Iterator[list[object]]:
-    """guarantee, ε = 0.1 | targets | failures | allowed | largest error"""
     l1, kl = [], []
     for seed in range(TARGETS):
         target = random_target(seed)
@@ -104,16 +111,18 @@ def guarantees() -> Iterator[list[object]]:
         yield [name, TARGETS, sum(e > 0.1 for e in errors), TARGETS // 10, f"{max(errors):.1e}"]
 
 
+@table(
+    "marks of two alternating states", "words", "finds both", "finds one without marks", "mean KL"
+)
 def balle() -> Iterator[list[object]]:
-    """marks of two alternating states | words | finds both | finds one without marks | mean KL"""
     pdfa = PDFA(2, 1, {0: {0: (1, 0.9)}, 1: {0: (0, 0.9)}}, stop=[0.1, 0.1])
     laws = {
         "exponential, means 1 and 3": (Exponential(1), Exponential(1 / 3)),
         "categories, 0.8 and 0.3": [Categorical({"y": p, "n": 1 - p}) for p in (0.8, 0.3)],
     }
     for name, (first, second) in laws.items():
-        target, runs = GPDFA(pdfa, {(0, 0): first, (1, 0): second}), 10
-        for size in (2_000, 20_000, 200_000):
+        target, runs = GPDFA(pdfa, {(0, 0): first, (1, 0): second}), scaled(10, 1)
+        for size in scaled((2_000, 20_000, 200_000), [2_000]):
             both, one, kl = 0, 0, 0.0
             for seed in range(runs):
                 sample = target.sample(size, seed=seed)
@@ -135,14 +144,19 @@ def capped_error(example: tuple[PDFA, int, float, float], words: float, seed: in
         return 2.0
 
 
-def plot(path: Path) -> None:
+def error_curve(plot: Path | None) -> None:
+    """Plots the error against the traces drawn, if `--plot` names a file."""
+    if plot is None:
+        return
     from matplotlib import pyplot
 
     figure, ax = pyplot.subplots(figsize=(7, 4), layout="constrained")
     for (name, example), colour in zip(EXAMPLES.items(), ("#0072b2", "#d55e00"), strict=True):
         needed = float(palmer(*example).report.words_drawn)
-        sizes = np.geomspace(100, needed, 24)
-        errors = [[capped_error(example, size, seed) for seed in range(11)] for size in sizes]
+        sizes = np.geomspace(100, needed, scaled(24, 2))
+        errors = [
+            [capped_error(example, size, seed) for seed in range(scaled(11, 1))] for size in sizes
+        ]
         low, median, high = np.quantile(errors, [0.1, 0.5, 0.9], axis=1)
         ax.fill_between(sizes, low, high, color=colour, alpha=0.2, linewidth=0)
         ax.loglog(sizes, median, color=colour, label=name)
@@ -155,19 +169,11 @@ def plot(path: Path) -> None:
     ax.set_title("learn_pdfa: median error of 11 runs, with the 10% to 90% band", fontsize=11)
     ax.spines[["top", "right"]].set_visible(False)
     ax.legend(frameon=False, loc="lower left")
-    figure.savefig(path, dpi=100)
+    figure.savefig(plot, dpi=100)
 
 
-HERE = Path(__file__).parent
-TABLES = {table.__name__: table for table in (uncapped, guarantees, balle)}
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--plot", type=Path, help="where `error_curve` draws its plot")
 
-if __name__ == "__main__":
-    options = parser(__doc__, data=False)
-    options.add_argument("--only", choices=TABLES, help="print this table alone")
-    options.add_argument("--plot", type=Path, help="instead, plot error against words to this file")
-    arguments = options.parse_args()
-    if arguments.plot:
-        plot(arguments.plot)
-    else:
-        for table in [TABLES[arguments.only]] if arguments.only else TABLES.values():
-            print_table(str(table.__doc__).split(" | "), table())
+
+PARTS = [uncapped, guarantees, balle, error_curve]

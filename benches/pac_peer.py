@@ -7,6 +7,7 @@ import logging
 import multiprocessing
 import os
 import signal
+from argparse import ArgumentParser
 from multiprocessing.connection import Connection
 
 import pdfalearn
@@ -14,7 +15,14 @@ from pdfa_learning import pdfa as peer_pdfa
 from pdfa_learning.learn_pdfa import base as peer_learning
 from pdfa_learning.learn_pdfa.utils import generator as peer_generators
 
-from benches.common import best_times, parser, print_table, seconds
+from benches.support.common import (
+    best_times,
+    print_table,
+    scaled,
+    seconds,
+)
+
+logging.disable(logging.INFO)  # The peer logs every step.
 
 TRANSITIONS = {0: {0: (1, 0.4), 1: (2, 0.6)}, 1: {0: (2, 0.3), 1: (1, 0.7)}}
 OURS = pdfalearn.PDFA(2, 2, TRANSITIONS)
@@ -34,7 +42,11 @@ OPTIONS = {
 
 
 def sampling() -> None:
-    peer, many, few = peer_generators.SimpleGenerator(THEIRS), 5_000_000, 20_000
+    peer, many, few = (
+        peer_generators.SimpleGenerator(THEIRS),
+        scaled(5_000_000, 1000),
+        scaled(20_000, 100),
+    )
     times = best_times(
         lambda: peer.sample(few),
         lambda: OURS.sample(many, threads=1),
@@ -81,7 +93,7 @@ def learning(patience: float | None) -> None:
     finally:
         os.killpg(peer.pid, signal.SIGKILL)
         peer.join()
-    models = [learn_ours() for _ in range(100)]
+    models = [learn_ours() for _ in range(scaled(100, 1))]
     (ours,) = best_times(learn_ours)
     error = max(pdfalearn.distance(OURS, model, "l1").high for model in models)
     states = ", ".join(map(str, sorted({model.nb_states for model in models})))
@@ -99,10 +111,13 @@ def learning(patience: float | None) -> None:
     )
 
 
-if __name__ == "__main__":
-    options = parser(__doc__, data=False)
-    options.add_argument("--patience", type=float, help="stop the peer after this many seconds")
-    logging.disable(logging.INFO)
-    patience = options.parse_args().patience
-    sampling()
-    learning(patience)
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--patience",
+        type=float,
+        default=scaled(None, 0.1),
+        help="stop the peer after this many seconds",
+    )
+
+
+PARTS = [sampling, learning]

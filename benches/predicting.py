@@ -1,6 +1,7 @@
 """How well and how quickly `Predictor` predicts the public event logs."""
 
 import time
+from argparse import ArgumentParser
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, partial
@@ -13,22 +14,13 @@ from pdfalearn import Predictor, Sample, read
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
-from benches.common import parser, print_table
+from benches.support.common import (
+    scaled,
+    table,
+)
+from benches.support.logs import EVENT_ATTRIBUTES
 
 DAY = 86400
-# Every attribute that a log has, but its copies of the time and the case's id.
-EVENT_ATTRIBUTES = {
-    "helpdesk": "org:resource customer product responsible_section seriousness seriousness_2 "
-    "service_level service_type support_section workgroup",
-    "sepsis": "org:group Age CRP LacticAcid Leucocytes Diagnose DiagnosticArtAstrup DiagnosticIC "
-    "DiagnosticBlood DiagnosticECG DiagnosticLacticAcid DiagnosticLiquor DiagnosticOther Hypoxie "
-    "DiagnosticSputum DiagnosticUrinaryCulture DiagnosticUrinarySediment DiagnosticXthorax "
-    "DisfuncOrg Hypotensie InfectionSuspected Infusion Oligurie SIRSCritHeartRate SIRSCritLeucos "
-    "SIRSCritTachypnea SIRSCritTemperature SIRSCriteria2OrMore",
-    "bpic2012": "org:resource",
-    "road_fines": "org:resource amount article dismissal expense lastSent notificationType points "
-    "paymentAmount totalPaymentAmount vehicleClass",
-}
 # The mean absolute errors in days of Amiri Elyasi, van der Aa and Stuckenschmidt (CAiSE 2024).
 PGTNET = {
     "helpdesk": 5.41,
@@ -130,8 +122,10 @@ def prefixes(log: Sample, lasts: np.ndarray) -> Sample:
     )
 
 
-def remaining(logs: Logs) -> Iterator[Row]:
+@table("log", "error, days", "PGTNet", "ratio", "if capped", "80% interval covers")
+def remaining(data: Path, validation: bool) -> Iterator[Row]:
     """By time, after each prefix of 2 to n − 1 events. A symbol includes its lifecycle."""
+    logs = Logs(data, validation)
     ratios = []
     for name, theirs in PGTNET.items():
         train, test = by_time(logs.get(name, lifecycle=True))
@@ -158,21 +152,27 @@ def remaining(logs: Logs) -> Iterator[Row]:
     yield ["mean", "", "", *(f"{ratio:.3f}" for ratio in np.mean(ratios, axis=0)), ""]
 
 
-def intervals(logs: Logs) -> Iterator[Row]:
+@table("log", "80% interval covers: at random", "by time")
+def intervals(data: Path, validation: bool) -> Iterator[Row]:
+    logs = Logs(data, validation)
     for name in EVENT_ATTRIBUTES:
         log = logs.get(name)
         # A few hundred cases give a noisy share.
-        splits = [logs.at_random(log, seed) for seed in range(5 if len(log) < 5000 else 1)]
+        splits = [
+            logs.at_random(log, seed) for seed in range(scaled(5 if len(log) < 5000 else 1, 1))
+        ]
         *random, late = (Predictor.fit(a).evaluate(b).coverage for a, b in [*splits, by_time(log)])
         yield [name, f"{np.mean(random):.1%}", f"{late:.1%}"]
 
 
-def following(logs: Logs) -> Iterator[Row]:
+@table("log", "accuracy", "bits", "from symbols alone", "bits", "published")
+def next_symbol(data: Path, validation: bool) -> Iterator[Row]:
     """Fitted on 70% of the cases and tested on 15%, with each end scored."""
+    logs = Logs(data, validation)
     for name, published in ("sepsis", "65.8%"), ("bpic2012", "86.0%"):
         log, row = logs.get(name), [name]
         for sample in log, Sample(list(log)):
-            splits = (logs.at_random(sample, seed, 0.7, 0.15) for seed in range(5))
+            splits = (logs.at_random(sample, seed, 0.7, 0.15) for seed in range(scaled(5, 1)))
             found = [Predictor.fit(train).evaluate(test) for train, test in splits]
             row += [f"{np.mean([own.accuracy for own in found]):.1%}"]
             row += [f"{np.mean([own.bits for own in found]):.3f}"]
@@ -207,7 +207,9 @@ def boosted(train: pl.DataFrame, test: pl.DataFrame) -> np.ndarray:
     return peer.fit(known.to_numpy(), train["comes"]).predict_proba(new.to_numpy())[:, 1]
 
 
-def outcomes(logs: Logs) -> Iterator[Row]:
+@table("log", "split", "AUC", "scikit-learn", "Brier", "scikit-learn")
+def outcomes(data: Path, validation: bool) -> Iterator[Row]:
+    logs = Logs(data, validation)
     for name, outcome in OUTCOMES.items():
         log = logs.get(name)
         for split, (train, test) in ("random", logs.at_random(log, 0)), ("time", by_time(log)):
@@ -219,7 +221,10 @@ def outcomes(logs: Logs) -> Iterator[Row]:
             yield [name, split, *(f"{f(scored['comes'], p):.4f}" for f in measures for p in both)]
 
 
-def speed(logs: Logs) -> Iterator[Row]:
+@table("on two threads", "seconds", "CPU seconds")
+def speed(data: Path, validation: bool) -> Iterator[Row]:
+    logs = Logs(data, validation)
+
     def timed(what: str, job: Any) -> tuple[Any, Row]:
         wall, cpu = time.perf_counter(), time.process_time()
         result = job()
@@ -235,29 +240,16 @@ def speed(logs: Logs) -> Iterator[Row]:
     yield row
     rng = np.random.default_rng(0)
     running = prefixes(log, rng.integers(log.offsets[:-1], log.offsets[1:] - 1))
-    running = running[rng.integers(len(running), size=10**6)]
+    running = running[rng.integers(len(running), size=scaled(10**6, 100))]
     for label, now in ("", None), (", with `now`", "2012-03-15"):
         predict = partial(predictor.predict, running, now=now, threads=2)
         yield timed(f"predict 10⁶ cases of {len(running.codes):,} events{label}", predict)[1]
 
 
-TABLES = {
-    "remaining": (
-        remaining,
-        ["log", "error, days", "PGTNet", "ratio", "if capped", "80% interval covers"],
-    ),
-    "intervals": (intervals, ["log", "80% interval covers: at random", "by time"]),
-    "next": (following, ["log", "accuracy", "bits", "from symbols alone", "bits", "published"]),
-    "outcomes": (outcomes, ["log", "split", "AUC", "scikit-learn", "Brier", "scikit-learn"]),
-    "speed": (speed, ["on two threads", "seconds", "CPU seconds"]),
-}
-
-if __name__ == "__main__":
-    options = parser(__doc__)
-    options.add_argument("tables", nargs="*", help=f"of {', '.join(TABLES)} (default: all)")
-    options.add_argument(
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
         "--validation", action="store_true", help="for tuning: leave out each log's last fifth"
     )
-    arguments = options.parse_args()
-    for rows, header in (TABLES[name] for name in arguments.tables or TABLES):
-        print_table(header, rows(Logs(arguments.data, arguments.validation)))
+
+
+PARTS = [remaining, intervals, next_symbol, outcomes, speed]

@@ -2,17 +2,21 @@
 
 import time
 import warnings
+from argparse import ArgumentParser
 from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 from pdfalearn import END, Model, Sample, learn, load, read
 
-from benches.common import parser, print_table
+from benches.support.common import (
+    print_table,
+    scaled,
+)
 
 LOGS = ["helpdesk", "sepsis", "bpic2012", "road_fines"]
 DAY = 86400
-SIMULATED = 200_000
+SIMULATED = scaled(200_000, 1000)
 
 
 @cache
@@ -124,7 +128,7 @@ def speed(data: Path, saved: Path | None) -> None:
         refined = learn(read(data / "logs" / "msnbc.txt.gz"), refine=True)
         if saved:
             refined.save(saved)
-    prefixes = [word[:5] for word in refined.sample(2000, seed=0)]
+    prefixes = [word[:5] for word in refined.sample(scaled(2000, 200), seed=0)]
 
     def seconds(call, *arguments) -> float:
         start = time.process_time()
@@ -158,15 +162,10 @@ def speed(data: Path, saved: Path | None) -> None:
     print_table(["call", "s"], ([name, f"{seconds(call):.2f}"] for name, call in calls.items()))
 
 
-if __name__ == "__main__":
-    arguments = parser(__doc__)
-    arguments.add_argument("--only", choices=["logs", "tail", "speed"], help="run one part")
-    arguments.add_argument("--model", type=Path, help="keeps msnbc's refined model between runs")
-    chosen = arguments.parse_args()
-    for name, part in {
-        "logs": logs,
-        "tail": tail,
-        "speed": partial(speed, saved=chosen.model),
-    }.items():
-        if chosen.only in (None, name):
-            part(chosen.data)
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--model", dest="saved", type=Path, help="keeps msnbc's refined model between runs"
+    )
+
+
+PARTS = [logs, tail, speed]

@@ -3,6 +3,7 @@
 import sys
 import tempfile
 import warnings
+from argparse import ArgumentParser
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,7 +11,13 @@ import numpy as np
 import polars as pl
 from pdfalearn import PDFA, read
 
-from benches.common import best_times, measure, parser, print_table, seconds
+from benches.support.common import (
+    best_times,
+    measure,
+    print_table,
+    scaled,
+    seconds,
+)
 
 
 def peak(path: Path, options: str = "") -> str:
@@ -18,7 +25,7 @@ def peak(path: Path, options: str = "") -> str:
     return f"{measure([sys.executable, '-c', code, path])[1]:.0f}"
 
 
-def xes(path: Path) -> list[str]:
+def xes_row(path: Path) -> list[str]:
     from pm4py.objects.log.importer.xes import importer
 
     def peer() -> None:
@@ -38,11 +45,11 @@ def event_tables(events: int) -> dict[str, pl.DataFrame]:
     activities = pl.Series([f"activity {number}" for number in range(20)])
     times = pl.Series(1_700_000_000_000 + 1000 * (30 * cases + rng.integers(10**5, size=events)))
     columns = {"case": cases, "activity": activities.gather(rng.integers(20, size=events))}
-    table = pl.DataFrame({**columns, "time": times.cast(pl.Datetime("ms"))})
+    frame = pl.DataFrame({**columns, "time": times.cast(pl.Datetime("ms"))})
     return {
-        "by case": table.sort("case", "time"),
-        "by time": table.sort("time"),
-        "shuffled": table.sample(fraction=1, shuffle=True, seed=0),
+        "by case": frame.sort("case", "time"),
+        "by time": frame.sort("time"),
+        "shuffled": frame.sample(fraction=1, shuffle=True, seed=0),
     }
 
 
@@ -64,19 +71,21 @@ def table_row(order: str, path: Path) -> list[str]:
     return [f"{path.name}, {order}", f"{ours:.2f}", memory, name, f"{theirs:.2f}", ratio]
 
 
-def tables(path: Path, events: int, text_ids: bool) -> Iterator[list[str]]:
-    for order, table in event_tables(events).items():
-        named = table.with_columns(case=pl.format("order-{}", "case")) if text_ids else table
-        if path.suffix == ".csv":
-            named.write_csv(path, datetime_format="%F %T")
-        else:
-            named.write_parquet(path)
-        yield table_row(order, path)
+def tables(name: str, events: int, text_ids: bool) -> Iterator[list[str]]:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, name)
+        for order, frame in event_tables(events).items():
+            named = frame.with_columns(case=pl.format("order-{}", "case")) if text_ids else frame
+            if path.suffix == ".csv":
+                named.write_csv(path, datetime_format="%F %T")
+            else:
+                named.write_parquet(path)
+            yield table_row(order, path)
 
 
-def lines(path: Path) -> list[list[str]]:
+def lines_rows(path: Path) -> list[list[str]]:
     model = PDFA(1, 20, {0: dict.fromkeys(range(20), (0, 0.0475))}, stop=[0.05])
-    (model.sample(526_316, seed=0) + [[0]]).write(path)  # noqa: RUF005 - these are samples
+    (model.sample(scaled(526_316, 100), seed=0) + [[0]]).write(path)  # noqa: RUF005 - these are samples
     path.write_bytes(path.read_bytes() * 10)
     times = best_times(lambda: read(path), lambda: read(path, collapse=True), rounds=2)
     name = "10⁸ events as lines"
@@ -86,24 +95,29 @@ def lines(path: Path) -> list[list[str]]:
     ]
 
 
-def main() -> None:
-    options = parser(__doc__)
-    options.add_argument("--only", choices=["xes", "csv", "parquet", "lines"])
-    options.add_argument("--events", type=int, default=5 * 10**6, help="in each table")
-    options.add_argument("--text-ids", action="store_true", help="cases such as order-17, not 17")
-    arguments = options.parse_args()
-    rows = []
+HEADER = ["File", "Seconds", "Peak MB", "Against", "Seconds", "Ratio"]
+
+
+def xes(data: Path) -> None:
+    print_table(HEADER, [xes_row(data / "logs" / "road_fines.xes.gz")])
+
+
+def csv(events: int, text_ids: bool) -> None:
+    print_table(HEADER, tables("events.csv", events, text_ids))
+
+
+def parquet(events: int, text_ids: bool) -> None:
+    print_table(HEADER, tables("events.parquet", events, text_ids))
+
+
+def lines() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        if arguments.only in (None, "xes"):
-            rows.append(xes(arguments.data / "logs" / "road_fines.xes.gz"))
-        for format in ("csv", "parquet"):
-            if arguments.only in (None, format):
-                path = Path(folder, f"events.{format}")
-                rows += tables(path, arguments.events, arguments.text_ids)
-        if arguments.only in (None, "lines"):
-            rows += lines(Path(folder, "traces.txt"))
-    print_table(["File", "Seconds", "Peak MB", "Against", "Seconds", "Ratio"], rows)
+        print_table(HEADER, lines_rows(Path(folder, "traces.txt")))
 
 
-if __name__ == "__main__":
-    main()
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--events", type=int, default=scaled(5 * 10**6, 1000), help="in each table")
+    parser.add_argument("--text-ids", action="store_true", help="cases such as order-17, not 17")
+
+
+PARTS = [xes, csv, parquet, lines]

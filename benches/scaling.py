@@ -10,6 +10,7 @@ import re
 import tempfile
 import time
 import warnings
+from argparse import ArgumentParser
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,14 +19,17 @@ from pathlib import Path
 import numpy as np
 import pdfalearn
 
-from benches.common import parser, print_table
+from benches.support.common import (
+    print_table,
+    scaled,
+)
 from tests.support.automata import random_pdfa
 
 GOAL = 13
 # Less memory than this is lost among the allocator's own pages.
 LEAST_MEGABYTES = 1.0
 # A call is repeated until it has had this many seconds, or this many rounds.
-ENOUGH_SECONDS, ENOUGH_ROUNDS = 0.1, 5
+ENOUGH_SECONDS, ENOUGH_ROUNDS = 0.1, scaled(5, 2)
 
 
 @dataclass(frozen=True)
@@ -187,27 +191,35 @@ def row(name: str, small: Source, large: Source, folder: Path) -> list[str]:
     return [name, f"{long * 1e3:,.1f}", ratios[0], f"{much:,.0f}", ratios[1]]
 
 
-def main() -> None:
-    arguments = parser(__doc__, data=False)
-    arguments.add_argument("grown", nargs="?", choices=SOURCES, help="by default, each in turn")
-    arguments.add_argument("--calls", default="", help="a regular expression for their names")
-    arguments.add_argument("--start", type=int, help="the smaller number of what grows")
-    options = arguments.parse_args()
+def growth(grown: list[str], calls: str, start: int | None) -> None:
     warnings.simplefilter("ignore")
     # M_ARENA_MAX: the memory that other threads have freed could not be given back before a call.
     ctypes.CDLL(None).mallopt(-8, 1)
     # A collection takes longer the more inputs are kept, whichever call it falls in.
     gc.disable()
-    names = [name for name in CALLS if re.search(options.calls, name)]
-    for grown in [options.grown] if options.grown else SOURCES:
-        size = options.start or getattr(SOURCES[grown], grown)
-        small, large = (replace(SOURCES[grown], **{grown: n}) for n in (size, 10 * size))
+    names = [name for name in CALLS if re.search(calls, name)]
+    for what in grown:
+        size = start or getattr(SOURCES[what], what)
+        small, large = (replace(SOURCES[what], **{what: n}) for n in (size, 10 * size))
         with tempfile.TemporaryDirectory() as folder:
             print_table(
-                [f"{grown}, {size:,} to {10 * size:,}", "ms", "growth", "MB", "growth"],
+                [f"{what}, {size:,} to {10 * size:,}", "ms", "growth", "MB", "growth"],
                 (row(name, small, large, Path(folder)) for name in names),
             )
 
 
-if __name__ == "__main__":
-    main()
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--grown",
+        nargs="+",
+        choices=SOURCES,
+        default=scaled(list(SOURCES), ["words"]),
+        help="what grows (default: each in turn)",
+    )
+    parser.add_argument("--calls", default="", help="a regular expression for their names")
+    parser.add_argument(
+        "--start", type=int, default=scaled(None, 200), help="the smaller number of what grows"
+    )
+
+
+PARTS = [growth]

@@ -4,18 +4,26 @@ import gzip
 import subprocess
 import sys
 import tempfile
+from argparse import ArgumentParser
 from collections.abc import Iterator
 from pathlib import Path
 
 from aalpy.learning_algs import run_Alergia
 from pdfalearn import learn, read
 
-from benches.common import best_times, measure, parser, seconds
-from benches.pautomac import Problem, problems
+from benches.support.common import (
+    ROOT,
+    SMOKE,
+    best_times,
+    measure,
+    seconds,
+    table,
+)
+from benches.support.pautomac import Problem, problems
 
-ROOT = Path(__file__).resolve().parents[1]
 LEARN = "import sys, pdfalearn; pdfalearn.learn(pdfalearn.read(sys.argv[1]))"
 
+HEADER = ("Job", "Against", "pdfalearn", "The other", "Ratio")
 Row = tuple[str, str, str, str, str]
 
 
@@ -30,7 +38,7 @@ def aalpy(problem: Problem) -> None:
     run_Alergia(words, automaton_type="mc")
 
 
-def flexfringe(problem: Problem, binary: Path, ini: Path) -> tuple[float, float]:
+def run_flexfringe(problem: Problem, binary: Path, ini: Path) -> tuple[float, float]:
     """Its seconds and peak megabytes. Writing the file in its format is not timed."""
     header, *words = lines(problem)
     with tempfile.TemporaryDirectory() as folder:
@@ -39,7 +47,9 @@ def flexfringe(problem: Problem, binary: Path, ini: Path) -> tuple[float, float]
         return measure([binary.resolve(), "--ini", ini.resolve(), path], cwd=Path(folder))
 
 
-def peers(chosen: list[Problem], binary: Path | None, ini: Path | None) -> Iterator[Row]:
+@table(*HEADER)
+def peers(data: Path, flexfringe: Path | None, ini: Path | None) -> Iterator[Row]:
+    chosen = [problem for problem in problems(data) if problem.deterministic]
     job = f"file to model, {len(chosen)} files"
     (own,) = best_times(lambda: [learn(read(problem.train)) for problem in chosen])
 
@@ -48,18 +58,19 @@ def peers(chosen: list[Problem], binary: Path | None, ini: Path | None) -> Itera
 
     yield row("AALpy", sum(seconds(lambda p=problem: aalpy(p)) for problem in chosen))
     largest = max(chosen, key=lambda problem: problem.train.stat().st_size)
-    peak = measure([sys.executable, "-c", LEARN, largest.train])[1]
+    peak = measure([sys.executable, "-c", LEARN, largest.train.resolve()])[1]
     memory = f"peak memory on problem {largest.number}, Python included"
-    if binary is None:
+    if flexfringe is None:
         yield memory, "", f"{peak:.0f} MB", "", ""
         return
-    ini = ini or binary.parent / "ini" / "alergia.ini"
-    runs = {problem: flexfringe(problem, binary, ini) for problem in chosen}
+    ini = ini or flexfringe.parent / "ini" / "alergia.ini"
+    runs = {problem: run_flexfringe(problem, flexfringe, ini) for problem in chosen}
     yield row("FlexFringe", sum(run[0] for run in runs.values()))
     theirs = runs[largest][1]
     yield memory, "FlexFringe", f"{peak:.0f} MB", f"{theirs:.0f} MB", f"1/{theirs / peak:.0f}"
 
 
+@table(*HEADER)
 def start_up() -> Iterator[Row]:
     commands = {
         "import numpy": ["-c", "import numpy"],
@@ -74,14 +85,17 @@ def start_up() -> Iterator[Row]:
         yield (f"`{name}`", "`import numpy`", *shown)
 
 
-if __name__ == "__main__":
-    options = parser(__doc__)
-    options.add_argument("--flexfringe", type=Path, help="a FlexFringe binary")
-    options.add_argument("--ini", type=Path, help="its settings (ini/alergia.ini beside it)")
-    arguments = options.parse_args()
-    chosen = [problem for problem in problems(arguments.data) if problem.deterministic]
-    files = [problem.train.resolve() for problem in chosen]
-    subprocess.run(["cargo", "bench", "-q", "--bench", "speed", "--", *files], cwd=ROOT, check=True)
-    for rows in (start_up(), peers(chosen, arguments.flexfringe, arguments.ini)):
-        for cells in rows:
-            print("| " + " | ".join(cells) + " |", flush=True)
+def core(data: Path) -> None:
+    """The Rust benchmark of the hot paths. The smoke run leaves out its minutes of compiling."""
+    files = [problem.train.resolve() for problem in problems(data) if problem.deterministic]
+    if not SMOKE:
+        command = ["cargo", "bench", "-q", "--bench", "speed", "--", *files]
+        subprocess.run(command, cwd=ROOT, check=True)
+
+
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--flexfringe", type=Path, help="a FlexFringe binary")
+    parser.add_argument("--ini", type=Path, help="its settings (ini/alergia.ini beside it)")
+
+
+PARTS = [core, start_up, peers]

@@ -9,16 +9,10 @@ from pathlib import Path
 import polars as pl
 from pdfalearn import read
 
-from benches.common import parser, print_table
-
-# Each says only where a line's message starts.
-PATTERNS = {
-    "Apache": "apache",
-    "BGL": r"^(?:\S+ ){9}(?P<message>.*)",
-    "HDFS": r"^(?:\S+ ){5}(?P<message>.*)",
-    "Linux": "syslog",
-    "OpenSSH": "syslog",
-}
+from benches.support.common import (
+    print_table,
+)
+from benches.support.logs import RAW_LOG_PATTERNS
 
 
 def accuracy(symbols: tuple[object, ...], truth: pl.Series) -> float:
@@ -29,22 +23,21 @@ def accuracy(symbols: tuple[object, ...], truth: pl.Series) -> float:
     ).item()
 
 
-def measure(folder: Path, name: str) -> tuple[int, int, float]:
+def score(folder: Path, name: str) -> tuple[int, int, float]:
     """The templates found, the true ones, and the accuracy."""
     with gzip.open(folder / f"{name}_2k.log_structured.csv.gz") as file:
         truth = pl.read_csv(file.read(), infer_schema=False)["EventId"]
     path = folder / f"{name}_2k.log.gz"
-    sample = read(path, pattern=PATTERNS[name], templates=True, case=False, time=False)
+    sample = read(path, pattern=RAW_LOG_PATTERNS[name], templates=True, case=False, time=False)
     return len(sample.symbols), truth.n_unique(), accuracy(sample[0], truth)
 
 
-def main() -> None:
-    folder = parser(__doc__).parse_args().data / "raw_logs"
-    found = {name: measure(folder, name) for name in PATTERNS}
+def loghub(data: Path) -> None:
+    folder = data / "raw_logs"
+    found = {name: score(folder, name) for name in RAW_LOG_PATTERNS}
     rows = [[name, ours, true, f"{share:.3f}"] for name, (ours, true, share) in found.items()]
     mean = sum(share for *_, share in found.values()) / len(found)
     print_table(["Log", "Templates", "True", "Accuracy"], [*rows, ["mean", "", "", f"{mean:.3f}"]])
 
 
-if __name__ == "__main__":
-    main()
+PARTS = [loghub]

@@ -1,7 +1,6 @@
 """The monitor: false alarms and recall on replayed logs, drift, speed and memory."""
 
 import gc
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,16 +8,16 @@ import numpy as np
 import polars as pl
 from pdfalearn import Alarm, Detector, Monitor, Sample, read
 
-from benches.common import print_table, run_parts
+from benches.support.common import (
+    cpu_seconds,
+    print_table,
+    scaled,
+)
+from benches.support.logs import CHANGES
 
 XES = ("helpdesk", "sepsis", "bpic2012", "road_fines")
-CHANGES = {
-    "bose": (1200, 2400, 3600, 4800),
-    "ostovar_frequency": (940, 1952),
-    **{f"ceravolo_{name}": (500,) for name in ("RIO", "cb", "lp", "sw_noisy")},
-}
 FITTED = 300
-OPEN = 100_000
+OPEN = scaled(100_000, 1000)
 
 
 def fit(normal: Sample, seed: int = 0) -> Detector:
@@ -60,7 +59,7 @@ def false_alarms(data: Path) -> None:
     def row(name: str, timed: bool) -> list[str]:
         log = read(data / "logs" / f"{name}.xes.gz", durations=True)
         normal = log if timed else Sample(list(log))
-        seeds, cut = 3 if name == "road_fines" else 20, len(log) * 4 // 5
+        seeds, cut = scaled(3 if name == "road_fines" else 20, 2), len(log) * 4 // 5
         idle, sizes = gaps(log).max() + 1, np.diff(log.offsets)
         rates, idle_rates, long, overdue, drifts = [], [], [], [], 0
         for seed in range(seeds):
@@ -84,7 +83,7 @@ def false_alarms(data: Path) -> None:
         ]
 
     header = ["False alarms at 1%", "all cases", "as overdue", "longest 3%", "ended by `idle`"]
-    rows = (row(name, timed) for name in XES for timed in (False, True))
+    rows = (row(name, timed) for name in scaled(XES, XES[:1]) for timed in (False, True))
     print_table([*header, "runs with drift"], rows)
 
 
@@ -101,7 +100,7 @@ def hdfs(data: Path) -> None:
         for log in tests
     ]
     found = []
-    for seed in range(20):
+    for seed in range(scaled(20, 1)):
         detector = fit(train, seed)
         for log, frame in zip(tests, frames, strict=True):
             monitor = Monitor(detector, drift_rate=None)
@@ -129,14 +128,16 @@ def drift(data: Path) -> None:
     for name, changes in CHANGES.items():
         log = read(data / "drift" / f"{name}.xes.gz", durations=True)
         first, runs = starts(log), []
-        for seed in range(5):
+        for seed in range(scaled(5, 1)):
             alarms = np.array([*drift_alarms(log, first, seed), np.inf])
             caught = alarms[np.searchsorted(alarms, changes, side="right")]
             caught[caught > [*changes[1:], len(log)]] = np.inf
             runs.append([*(caught - changes), len(alarms) - 1 - np.isfinite(caught).sum()])
         delays, extra = np.array(runs)[:, :-1], int(np.array(runs)[:, -1].sum())
         every += delays.ravel().tolist()
-        orders = (np.random.default_rng(seed).permutation(len(log)) for seed in range(40))
+        orders = (
+            np.random.default_rng(seed).permutation(len(log)) for seed in range(scaled(40, 1))
+        )
         shuffled = sum(bool(drift_alarms(log[order], first, 0)) for order in orders)
         medians = ", ".join(f"{delay:.0f}" for delay in np.median(delays, axis=0))
         found = f"{np.isfinite(delays).sum()} of {delays.size}"
@@ -152,7 +153,7 @@ def drift(data: Path) -> None:
     print_table(header, rows)
 
 
-def dependence(_: Path) -> None:
+def dependence() -> None:
     """Log durations follow an AR(1) process from case to case, and each step has its own or not."""
 
     def run(phi: float, seed: int, shift: float, size: int) -> list[int]:
@@ -173,8 +174,11 @@ def dependence(_: Path) -> None:
         return alarms
 
     def row(phi: float) -> tuple[object, ...]:
-        false = sum(bool(run(phi, seed, 0, 5000)) for seed in range(100))
-        later = ([at - 1000 for at in run(phi, seed, 1.5, 2000) if at > 1000] for seed in range(20))
+        false = sum(bool(run(phi, seed, 0, scaled(5000, 100))) for seed in range(scaled(100, 1)))
+        later = (
+            [at - 1000 for at in run(phi, seed, 1.5, 2000) if at > 1000]
+            for seed in range(scaled(20, 1))
+        )
         delays = [min(own, default=np.inf) for own in later]
         return (
             phi,
@@ -184,7 +188,7 @@ def dependence(_: Path) -> None:
         )
 
     header = ["φ", "runs with a false alarm", "shifts found", "median delay"]
-    print_table(header, map(row, (0, 0.3, 0.5, 0.8, 0.95)))
+    print_table(header, map(row, scaled((0, 0.3, 0.5, 0.8, 0.95), [0.5])))
 
 
 def busy_stream(data: Path, name: str, timed: bool, size: int) -> tuple[Detector, pl.DataFrame]:
@@ -207,15 +211,9 @@ def busy_stream(data: Path, name: str, timed: bool, size: int) -> tuple[Detector
     return fit(log), frame.sort("turn").head(size)
 
 
-def cpu_seconds(job) -> float:
-    start = time.process_time()
-    job()
-    return time.process_time() - start
-
-
 def speed(data: Path) -> None:
     def row(name: str, timed: bool, text: bool) -> list[str]:
-        detector, frame = busy_stream(data, name, timed, 1_000_000)
+        detector, frame = busy_stream(data, name, timed, scaled(1_000_000, 5000))
         frame = frame.with_columns(case=pl.format("case-{}", "case")) if text else frame
         frame = frame if timed else frame.drop("time")
         times = frame["time"] if timed else [None] * len(frame)
@@ -251,7 +249,7 @@ def memory(data: Path) -> None:
     """On Linux. Cases of ten events start all the time, and end by their silence."""
     log = read(data / "logs" / "bpic2012.xes.gz", durations=True)
     word = next(word for word in log if len(word) == 10)
-    detector, step = fit(log), np.arange(1_000_000)
+    detector, step = fit(log), np.arange(10 * OPEN)
     # Each case's events are a tenth of `OPEN` starts apart, and a case starts every second.
     cases = step // 10 - step % 10 * (OPEN // 10)
     frame = pl.DataFrame({"case": cases, "symbol": [*word] * OPEN, "time": step / 10})
@@ -259,14 +257,14 @@ def memory(data: Path) -> None:
     full, first = Monitor(detector, idle=1e9), frame[:10_000].with_columns(symbol=pl.lit(word[0]))
     Monitor(detector).push_frame(first)
     before = resident()
-    for start in range(0, 10**6, 10_000):
+    for start in range(0, scaled(10**6, 10_000), 10_000):
         full.push_frame(first.with_columns(case=step[start : start + 10_000]))
     size = (resident() - before) / full.counts["open"]
     print(f"\n{size:.0f} bytes an open case, of which 24 hold an id of up to 24 bytes")
     del full
 
     monitor, rows = Monitor(detector, idle=OPEN / 10 + 1), []
-    for million in range(100):
+    for million in range(scaled(100, 3)):
         moved = frame.with_columns(pl.col("case", "time") + million * OPEN).filter(
             pl.col("case") >= 0
         )
@@ -279,6 +277,4 @@ def memory(data: Path) -> None:
     print_table(["Events", "open cases", "the process, MB"], rows)
 
 
-if __name__ == "__main__":
-    parts = {"logs": false_alarms, "hdfs": hdfs, "drift": drift, "dependence": dependence}
-    run_parts(__doc__, parts | {"speed": speed, "memory": memory})
+PARTS = [false_alarms, hdfs, drift, dependence, speed, memory]

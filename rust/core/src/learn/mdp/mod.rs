@@ -24,7 +24,7 @@ use crate::{Alphabet, Job, Name, Result, Sample, StateId, Symbol};
 impl Parameters {
     /// The constants for runs over so many inputs.
     ///
-    /// `benches/mdp.py --set` measures other values.
+    /// `python -m benches mdp --set` measures other values.
     pub fn given_inputs(inputs: usize) -> Self {
         Self {
             // A device answers most inputs in one way, so one surprising output is evidence.

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from pdfalearn import PDFA, Sample, read
 
-from benches.ngram import END, START, Ngram
+from benches.support.ngram import END, START, Ngram
 
 PROBLEMS = [1, 4, 6, 9, 11, 14]
 

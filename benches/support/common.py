@@ -1,29 +1,30 @@
-"""What the benchmarks share: their arguments, timing, peak memory and tables."""
+"""What the benchmarks share: their sizes, timing, peak memory and tables."""
 
-import argparse
+import functools
 import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import TypeVar
+
+ROOT = Path(__file__).resolve().parents[2]
+SMOKE_VARIABLE = "PDFALEARN_SMOKE"
+SMOKE = SMOKE_VARIABLE in os.environ
+
+T = TypeVar("T")
 
 
-def parser(description: str | None, *, data: bool = True) -> argparse.ArgumentParser:
-    """The arguments of a benchmark, starting with the folder of public data if it reads any."""
-    result = argparse.ArgumentParser(description=description)
-    if data:
-        result.add_argument("data", type=Path, help="the folder with pautomac/, logs/ and drift/")
-    return result
+def scaled(full: T, smoke: T) -> T:
+    """A size or a number of runs: `full` for measuring, and `smoke` in the smoke run."""
+    return smoke if SMOKE else full
 
 
-def run_parts(description: str | None, parts: Mapping[str, Callable[[Path], None]]) -> None:
-    """Runs the part that the command line names, or all, on the folder of data."""
-    options = parser(description)
-    options.add_argument("part", nargs="?", choices=parts, help="by default, all")
-    arguments = options.parse_args()
-    for name in [arguments.part] if arguments.part else parts:
-        parts[name](arguments.data)
+def cpu_seconds(job: Callable[[], object]) -> float:
+    start = time.process_time()
+    job()
+    return time.process_time() - start
 
 
 def seconds(job: Callable[[], object]) -> float:
@@ -34,11 +35,11 @@ def seconds(job: Callable[[], object]) -> float:
 
 def best_times(*jobs: Callable[[], object], rounds: int = 5) -> list[float]:
     """Each job's least time. The jobs take turns, so that a noisy moment touches them alike."""
-    times = [[seconds(job) for job in jobs] for _ in range(rounds)]
+    times = [[seconds(job) for job in jobs] for _ in range(scaled(rounds, 1))]
     return [min(column) for column in zip(*times, strict=True)]
 
 
-def measure(command: Sequence[str | Path], cwd: Path | None = None) -> tuple[float, float]:
+def measure(command: Sequence[str | Path], cwd: Path = ROOT) -> tuple[float, float]:
     """The seconds and the peak megabytes of a command, in a process of its own."""
     # A child starts with its parent's peak, so a small process stands between.
     watcher = (
@@ -58,3 +59,16 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     print("\n| " + " | ".join(header) + " |\n|" + "---|" * len(header))
     for row in rows:
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
+
+
+def table(*header: str) -> Callable:
+    """Turns a generator of rows into a part that prints them under this header."""
+
+    def decorate(rows: Callable[..., Iterable[Sequence[object]]]) -> Callable[..., None]:
+        @functools.wraps(rows)
+        def part(**options: object) -> None:
+            print_table(header, rows(**options))
+
+        return part
+
+    return decorate

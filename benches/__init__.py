@@ -1,0 +1,1 @@
+"""The benchmarks. Run `python -m benches` in the checkout to list them."""

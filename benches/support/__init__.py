@@ -1,0 +1,1 @@
+"""What the benchmarks share: timing, tables, baselines and the public data sets."""
