@@ -6,6 +6,7 @@ traces. A data frame takes the table options of `read`. It needs the extra `pdfa
 
 from typing import Any
 
+from ._data.symbols import symbol_indices
 from ._detect.detector import Detector
 from ._formats.options import TableOptions
 from ._learn import learner
@@ -64,7 +65,9 @@ def learn(
     budget, seed = checks.integer("memory_budget", memory_budget, 1), checks.seed(seed)
     parts = _parts.parts(data, table_options, collapse=True)
     model = _learning.learn_from_parts(parts, settings, budget, seed, client)
-    return model._with_templates(TableOptions(table_options).templates or None)
+    options = TableOptions(table_options)
+    symbol_indices("final", options.final or (), model.symbols)
+    return model._with_templates(options.templates or None)
 
 
 def log_probability(model: Model, data: Any, *, complete: bool = True, **table_options: Any) -> Any:

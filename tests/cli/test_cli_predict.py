@@ -39,6 +39,13 @@ def test_it_prints_what_the_library_gives(capsys):
     assert_frame_equal(printed, expected)
 
 
+def test_now_is_in_the_zone_of_the_times(capsys):
+    assert predict("past.csv open.csv --timezone Asia/Tokyo --now 2024-01-01T09:00") == 0
+    local = capsys.readouterr().out
+    assert predict("past.csv open.csv --timezone Asia/Tokyo --now 2024-01-01T00:00Z") == 0
+    assert capsys.readouterr().out == local
+
+
 def test_a_saved_predictor_knows_which_columns_to_read(capsys):
     assert predict(f"past.csv open.csv --outcome cancel -o saved.json {ATTRIBUTES}") == 0
     first = capsys.readouterr().out

@@ -232,6 +232,21 @@ def test_the_newest_first_is_decided_for_all_partitions_together(client):
     assert same_scores(pd.DataFrame(rows, columns=["case", "symbol", "time"]))
 
 
+def test_every_part_has_the_whole_tables_cutoff_and_calendar(client):
+    from pdfalearn._dask.parts import parts
+
+    days = pd.date_range("2024-01-01", periods=24, freq="20D").tz_localize("Europe/Rome")
+    days = days.tz_convert("UTC")
+    events = pd.DataFrame({"case": np.arange(24) // 2, "symbol": [*"ab", *"a" * 22], "time": days})
+    whole = Sample.from_frame(events, final="b")
+    lazy = parts(dd.from_pandas(events, npartitions=4), {"final": "b"})
+    found = [part.sample for part in client.gather(client.compute(lazy)) if len(part.sample)]
+    assert {sample.cutoff for sample in found} == {np.datetime64("2025-04-05", "ns")}
+    assert sum(sample.unfinished.sum() for sample in found) == whole.unfinished.sum() == 11
+    with pytest.raises(ValueError, match="symbol 'c' is not in the sample"):
+        pdfalearn.dask.learn(dd.from_pandas(events, npartitions=4), final="c")
+
+
 @pytest.mark.parametrize(
     "options",
     [

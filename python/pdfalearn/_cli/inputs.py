@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import pdfalearn
 
 from .._formats.options import ReadOptions
+from .._formats.values import as_moment
 from .._util.files import unpacked
 from .._util.messages import warn
 from . import output
@@ -50,6 +51,13 @@ def add_read_options(parser: argparse.ArgumentParser) -> None:
         add(flag(name), default=None, **settings)
     add("--no-time", dest="time", action="store_false", default=None, help="ignore the times")
     add("--no-case", dest="case", action="store_false", default=None, help="one stream of events")
+    add(
+        "--no-unfinished",
+        dest="unfinished",
+        action="store_false",
+        default=None,
+        help="no case is still open",
+    )
 
 
 def given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
@@ -108,6 +116,16 @@ def use_templates(owner: pdfalearn.Sample | Saved, arguments: argparse.Namespace
     """The files that the command reads from now on get the symbols that `owner` has."""
     if owner._templates or arguments.templates:
         arguments.templates = owner
+
+
+def moment(name: str, sample: pdfalearn.Sample, arguments: argparse.Namespace) -> Any:
+    """The flag `name`, which is in the zone or the unit that the times of `sample` were in."""
+    from .._formats.stated import in_utc
+
+    if (value := getattr(arguments, name)) is None:
+        return None
+    zone = getattr(sample._columns.reading, "timezone", None)
+    return in_utc(name, as_moment(name, value), zone, arguments.time_unit)
 
 
 def read_some(path: str, arguments: argparse.Namespace) -> pdfalearn.Sample:

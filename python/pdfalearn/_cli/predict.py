@@ -15,7 +15,7 @@ from .._util.text import counted
 from . import inputs, output
 
 SUMMARY = "say what comes next in each open case, how it will end, and when"
-_FIT_OPTIONS = ("outcome", "final", "with_open", "cutoff", "workload", "max_states")
+_FIT_OPTIONS = ("outcome", "final", "unfinished", "with_open", "cutoff", "workload", "max_states")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("history", help="past cases to fit a predictor to, or a saved predictor")
     parser.add_argument("open", nargs="?", help="the running cases; leave it out to only fit")
     add = parser.add_argument
-    add("--now", metavar="TIME", type=_moment, help="the present, in ISO form or as seconds")
+    add("--now", metavar="TIME", help="the present: in ISO form, or a number as the times are")
     add("--level", type=float, help="the share of times that intervals hold (default: 0.8)")
     add("--csv", metavar="FILE", help="where to write the predictions (default: standard output)")
     add("--json", action="store_true", help="print JSON")
@@ -41,28 +41,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="predict whether this is still to come: give it once for each",
     )
     add(
-        "--final",
-        metavar="SYMBOL",
-        action="append",
-        help="a past case with none of these is unfinished: give it once for each",
-    )
-    add(
         "--with-open",
         action="store_true",
         default=None,
         help="learn from the open cases too, as unfinished ones",
     )
-    add("--cutoff", metavar="TIME", type=_moment, help="when the history was cut off")
     add("--workload", action="store_true", default=None, help="let guards count the open cases")
     add("--max-states", metavar="N", type=int, help="the most states to use")
     inputs.add_read_options(parser)
-
-
-def _moment(text: str) -> float | str:
-    try:
-        return float(text)
-    except ValueError:
-        return text
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -90,7 +76,7 @@ def run(arguments: argparse.Namespace) -> int:
         evaluation = predictor.evaluate(sample, **options)
         output.write_json(vars(evaluation)) if arguments.json else print(evaluation)
     elif sample is not None:
-        frame = predictor.predict(sample, now=arguments.now, **options)
+        frame = predictor.predict(sample, now=inputs.moment("now", sample, arguments), **options)
         if arguments.json:
             output.write_json(frame.to_dicts())
         if arguments.csv is not None or not arguments.json:
@@ -148,12 +134,14 @@ def _needs(predictor: pdfalearn.Predictor | None, timed: bool | None) -> dict[st
 def _read(path: str, arguments: argparse.Namespace, needs: dict[str, Any]) -> pdfalearn.Sample:
     """A file's cases. Those `needs` that the file can meet take no flags."""
     lacking = {name: need for name, need in needs.items() if need and not getattr(arguments, name)}
-    own = argparse.Namespace(**vars(arguments))
+    # `fit` takes the cut-off and the final symbols, and only the history has stated endings.
+    for_fitting = ("final", "cutoff", *["unfinished"] * (path != arguments.history))
+    own = argparse.Namespace(**vars(arguments) | dict.fromkeys(for_fitting))
     # A pipe can be read only once.
     if lacking and Path(path).exists() and not Path(path).is_fifo() and path != "-":
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            first = inputs.read_quietly(path, arguments)
+            first = inputs.read_quietly(path, own)
         columns = first.summary().available
         if lacking.pop("durations", None) and first.mark_kind is None:
             own.durations = first.start_times is not None and first.start_times.dtype.kind == "M"
@@ -161,7 +149,7 @@ def _read(path: str, arguments: argparse.Namespace, needs: dict[str, Any]) -> pd
             setattr(own, option, [n for n in names if n in columns or f"case:{n}" in columns])
     sample = inputs.read_sample(path, own)
     # Later files get this one's templates, and know whether standard input is used.
-    vars(arguments).update({k: v for k, v in vars(own).items() if k not in needs})
+    vars(arguments).update({k: v for k, v in vars(own).items() if k not in (*needs, *for_fitting)})
     return sample
 
 
@@ -173,14 +161,17 @@ def _fit(
 
     if not len(history):
         raise ValueError(f"{arguments.history}: it holds no traces")
-    options = inputs.given(arguments, "final", "cutoff", "workload", "max_states", "threads")
+    options = inputs.given(arguments, "final", "workload", "max_states", "threads")
+    options["cutoff"] = inputs.moment("cutoff", history, arguments)
+    options["unfinished"] = history.unfinished
     if running is not None and not arguments.evaluate:
         shared = _shared(history, running)
         if arguments.with_open:
             past = history[[not is_shared for is_shared in shared]] if any(shared) else history
             history = past + running
-            options["unfinished"] = [False] * len(past) + [True] * len(running)
-        elif any(shared) and not arguments.final:
+            stated = [False] * len(past) if past.unfinished is None else list(past.unfinished)
+            options["unfinished"] = stated + [True] * len(running)
+        elif any(shared) and not inputs.given(arguments, "final", "unfinished"):
             warn(
                 f"the history holds {counted(sum(shared), 'open case')}, and they are learned as "
                 "finished: --with-open says that they are not"

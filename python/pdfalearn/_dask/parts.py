@@ -6,13 +6,14 @@ from typing import Any
 
 import dask.bag
 import dask.dataframe
+import numpy as np
 from dask.delayed import delayed
 
 from .._data.sample import Sample, as_sample
 from .._data.symbols import Symbol, Word
-from .._formats.cases import Remarks, Selected, arrange, complete
+from .._formats.cases import Remarks, Selected, Survey, arrange, complete
 from .._formats.options import TableOptions
-from .._formats.ordering import Steps
+from .._formats.stated import with_endings
 from .._util.job import job
 from .tables import selected_parts
 
@@ -56,63 +57,44 @@ def parts(
 ) -> list[Any]:
     """Delayed `Part`s, with counts if they `collapse`. `symbols` are the scoring model's."""
     options = TableOptions(table_options)
+    if isinstance(options.unfinished, np.ndarray):
+        raise ValueError("on Dask, unfinished= takes the name of a column, or False")
     if is_bag(data):
-        options.refuse_unused(None, "a bag of traces")
-        # A str is a word of characters, which one longer symbol is enough to refuse.
+        options.refuse_unused("chars", "a bag of traces")
+        if options.window is not None or options.unfinished:
+            raise ValueError("window= and a column in unfinished= do not apply to a bag of traces")
+        # A str is a trace of characters, which one longer symbol is enough to refuse.
         longest = sorted(symbols, key=lambda symbol: len(str(symbol)))[-1:]
-        partitions = enumerate(data.to_delayed())
-        return [delayed(_of_words)(p, number, longest, collapse) for number, p in partitions]
+        settings, partitions = delayed(options, traverse=False), enumerate(data.to_delayed())
+        return [delayed(_of_traces)(p, i, longest, settings, collapse) for i, p in partitions]
+
     options.check_marks()
     for name in ("attributes", "event_attributes"):
         if getattr(options, name):
             raise ValueError(f"{name}= does not apply here: join the results to the table by case")
     selected, options = selected_parts(data, options)
     settings = delayed(options, traverse=False)
-    readings = [delayed(_of_events)(part, settings, collapse) for part in selected]
-    # Whether the newest events come first is decided once, for the whole table.
-    steps = delayed(_total)([both.steps for both in readings]) if options.time else Steps()
-    return [delayed(_Readings.chosen)(both, steps) for both in readings]
+    survey = delayed(Survey.joined)([part.survey for part in selected])
+    return [delayed(_of_events)(part, survey, settings, collapse) for part in selected]
 
 
-@dataclass(frozen=True)
-class _Readings:
-    """A part with its ties in either order. Both together take less room than its events would,
-    while they wait for the other parts' `steps`."""
-
-    steps: Steps
-    forward: Part
-    backward: Part | None
-
-    def chosen(self, steps: Steps) -> Part:
-        return self.backward if self.backward and steps.newest_first() else self.forward
-
-    def __sizeof__(self) -> int:
-        return sum(part.__sizeof__() for part in (self.forward, self.backward) if part)
-
-
-def _total(steps: list[Steps]) -> Steps:
-    return Steps(*map(sum, zip(*steps, strict=True)))
-
-
-def _of_events(selected: Selected, options: TableOptions, collapse: bool) -> _Readings:
+def _of_events(selected: Selected, survey: Survey, options: TableOptions, collapse: bool) -> Part:
     work = job("reading", 1, False)
-
-    def part(newest_first: bool) -> Part:
-        sample, remarks = complete(arrange(selected, options, newest_first, work), options, work)
-        return Part(sample._collapsed() if collapse else sample, remarks)
-
-    forward = part(False)
-    reading = forward.sample._columns.reading
-    has_ties = options.order == "time" and reading is not None and reading.ties
-    return _Readings(selected.steps, forward, part(True) if has_ties else None)
+    sample, remarks = complete(arrange(selected, survey, options, work), options, work, True)
+    return Part(sample._collapsed() if collapse else sample, remarks)
 
 
-def _of_words(
-    words: Iterable[Word], number: int, symbols: Sequence[Symbol], collapse: bool
+def _of_traces(
+    traces: Iterable[Word],
+    number: int,
+    symbols: Sequence[Symbol],
+    options: TableOptions,
+    collapse: bool,
 ) -> Part:
-    rows = list(words)
+    rows = list(traces)
     try:
         sample = as_sample(rows, symbols)
     except (TypeError, ValueError) as error:
         raise type(error)(f"partition {number}: {error}") from None
+    sample = Sample._wrap(with_endings(sample._core, {}, options, is_part=True))
     return Part(sample._collapsed() if collapse else sample)

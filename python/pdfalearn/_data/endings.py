@@ -42,10 +42,12 @@ def with_stated_endings(
     if final is not None:
         is_final = np.isin(core.codes(), symbol_indices("final", final, core.symbols()))
         is_open = np.diff(np.append(0, np.cumsum(is_final))[core.offsets()]) == 0
-        if core.cases() is not None:
-            # A session that a long pause ended is over, with a final symbol or without.
-            is_open &= core.endings() != Ending.FINISHED
-    if unfinished is not None and unfinished is not False:
+    if isinstance(unfinished, str):
+        is_open |= _mask(unfinished, attributes, len(core))
+    if core.cases() is not None:
+        # A session that a long pause ended is over, even if its case goes on.
+        is_open &= core.endings() != Ending.FINISHED
+    if not (unfinished is None or unfinished is False or isinstance(unfinished, str)):
         is_open |= _mask(unfinished, attributes, len(core))
     return core.with_endings(np.where(is_open, Ending.OPEN, Ending.FINISHED).astype(np.uint8))
 
@@ -59,11 +61,16 @@ def _mask(
                 f"unfinished= names no attribute of the sample, which has {listing(attributes)}"
             )
         return _truths(unfinished, attributes[unfinished])
+    mask = as_mask(unfinished)
+    if len(mask) != rows:
+        raise ValueError(f"unfinished has {len(mask):,} values for {rows:,} rows")
+    return mask
+
+
+def as_mask(unfinished: ArrayLike) -> NDArray[np.bool_]:
     mask = np.asarray(unfinished)
     if mask.ndim != 1 or (mask.size and mask.dtype != bool):
         raise TypeError("unfinished must be False, a column, or a mask with a bool for each row")
-    if len(mask) != rows:
-        raise ValueError(f"unfinished has {len(mask):,} values for {rows:,} rows")
     return mask.astype(bool)
 
 

@@ -12,6 +12,7 @@ from .. import _native
 from .._util.messages import listing
 from .._util.text import Readable, counted, printable, symbol_name
 from .symbols import Symbol
+from .times import readable_times
 
 _COMMONEST = 5
 _SYMBOLS_SHOWN = 12
@@ -31,6 +32,7 @@ class Reading:
     lifecycle: Mapping[str, int] = field(default_factory=dict)
     skipped: Mapping[str, int] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    timezone: str | None = None
 
     def headline(self, core: _native.Sample) -> str:
         """One line, at no cost that grows with the events."""
@@ -63,6 +65,7 @@ class Summary(Reading, Readable):
         lifecycle: How many rows have each transition.
         skipped: How many of each kind of row were left out.
         notes: Whatever else was done.
+        timezone: The zone of the times that had no offset, unless they are calendar dates.
     """
 
     traces: int
@@ -83,7 +86,7 @@ class Summary(Reading, Readable):
         if self.ties is not None:
             rows += [("ties", f"{counted(self.ties, 'event')} at the time of the one before")]
         if self.time_span:
-            rows += [("time span", " to ".join(map(_moment, self.time_span)))]
+            rows += [("time span", " to ".join(readable_times(self.time_span)))]
         if self.lifecycle:
             rows += [("lifecycle", ", ".join(f"{k} {n:,}" for k, n in self.lifecycle.items()))]
         rows += [("skipped", f"{what}: {number:,}") for what, number in self.skipped.items()]
@@ -93,12 +96,6 @@ class Summary(Reading, Readable):
         return "\n".join(f"{title:<10} {printable(text)}" for title, text in rows)
 
     __repr__ = __str__
-
-
-def _moment(time: Any) -> str:
-    if not isinstance(time, np.datetime64):
-        return f"{time:.15g}"
-    return str(time.astype("datetime64[s]")).replace("T", " ")
 
 
 def _spelled(trace: tuple[Symbol, ...]) -> str:

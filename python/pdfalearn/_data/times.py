@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Iterable
 from datetime import date, datetime, timedelta, timezone, tzinfo
 from typing import Any, NamedTuple, TypeAlias
 
@@ -109,6 +110,15 @@ def microseconds(name: str, moment: Moment, zone: tzinfo = timezone.utc) -> int:
     if not math.isfinite(ticks := 1e6 * checks.real(name, moment)):
         raise ValueError(f"{name} must be finite, not {moment}")
     return round(ticks)
+
+
+def readable_times(times: Iterable[Any]) -> list[str]:
+    """Times to the second, or only their dates if all are at midnight."""
+    array = np.array(list(times))
+    if array.dtype.kind != "M":
+        return [f"{time:.15g}" for time in array]
+    unit = "D" if (array == array.astype("datetime64[D]")).all() else "s"
+    return [str(time).replace("T", " ") for time in array.astype(f"datetime64[{unit}]")]
 
 
 def seconds(times: NDArray[Any]) -> NDArray[np.float64]:

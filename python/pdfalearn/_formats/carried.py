@@ -1,6 +1,7 @@
 """What events and cases carry besides their symbols: marks, durations and attributes."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -51,30 +52,36 @@ def refuse_negative(column: Column, seconds: Any, rows: Rows) -> None:
         )
 
 
-def own_durations(
-    start: Column, ends: Times, rows: Rows, options: TableOptions
-) -> tuple[NDArray[np.float64], Times]:
-    """From each of `rows`' start to its time, and the starts."""
+def read_starts(start: Column, ends: Times, rows: Rows | None, options: TableOptions) -> Times:
+    """When each activity began. None of `rows`, or of all, may begin after its end."""
     starts = read_times(start, options)
     if starts.missing.all():
-        return np.full(len(rows), np.nan), ends
+        return replace(ends, missing=starts.missing)
     if (starts.nanoseconds is None) != (ends.nanoseconds is None):
         raise start.fault(int(starts.missing.argmin()), "is not of the kind of the events' times")
-    spans = ends.instants(rows) - starts.instants(rows)
-    seconds = spans if ends.nanoseconds is None else spans / np.timedelta64(1, "s")
-    seconds[starts.missing[rows]] = np.nan
-    if (negative := seconds < 0).any():
+    rows = np.arange(len(starts.values)) if rows is None else rows
+    if (negative := own_durations(starts, ends, rows) < 0).any():
         cause = "is after the event's time: time= names the column of the ends"
         raise start.fault(int(rows[negative].min()), cause)
-    return seconds, starts
+    return starts
+
+
+def own_durations(starts: Times, ends: Times, rows: Rows) -> NDArray[np.float64]:
+    """From each of `rows`' start to its end."""
+    spans = ends.instants(rows) - starts.instants(rows)
+    seconds: NDArray[np.float64] = (
+        spans if ends.nanoseconds is None else spans / np.timedelta64(1, "s")
+    )
+    seconds[starts.missing[rows]] = np.nan
+    return seconds
 
 
 def attributes(events: Events, order: Order, options: TableOptions) -> dict[str, NDArray[Any]]:
     return {
         name: _array(_typed(events.case_attributes[name], options).gather(order.cases))
         if name in events.case_attributes
-        else _array(_first_values(events.attributes[name], order.rows, order.offsets, options))
-        for name in options.attributes
+        else _array(_first_values(name, events, order, options))
+        for name in options.case_columns()
     }
 
 
@@ -96,10 +103,9 @@ def _typed(column: Column, options: TableOptions) -> pl.Series:
     return values if faulty.any() or is_code.any() or not numbers.count() else numbers
 
 
-def _first_values(
-    column: Column, rows: Rows, offsets: NDArray[np.intp], options: TableOptions
-) -> pl.Series:
+def _first_values(name: str, events: Events, order: Order, options: TableOptions) -> pl.Series:
     """For each case, the first value that one of its events has."""
+    column, rows, offsets = events.attributes[name], order.rows, order.offsets
     values = _typed(column, options).gather(rows)
     present = np.flatnonzero(values.is_not_null().to_numpy())
     owners = np.searchsorted(offsets, present, side="right") - 1
@@ -109,6 +115,9 @@ def _first_values(
     differs = values.gather(present) != values.gather(firsts[owners])
     if differs.any():
         row = int(rows[present[differs.arg_true()[0]]])
+        if isinstance(options.unfinished, str) and name == options.unfinished:
+            cause = "differs within its case, and unfinished= takes one value for each case"
+            raise column.fault(row, cause)
         warn(str(column.fault(row, "differs from its case's first value, which is the one kept")))
     return values.gather(pl.Series(firsts).replace(-1, None))
 

@@ -58,7 +58,7 @@ def _plain(column: Column) -> Column:
     elif isinstance(dtype, pl.Array):
         values = values.arr.to_list()
     elif isinstance(dtype, pl.Datetime) and dtype.time_zone not in (None, "UTC"):
-        values = values.to_physical().cast(pl.Datetime(dtype.time_unit, "UTC"))
+        values = in_zone(values, dtype.time_zone)
     elif dtype == pl.Binary:
         try:
             values = values.cast(pl.String)
@@ -66,6 +66,16 @@ def _plain(column: Column) -> Column:
             sound = [b is None or b.decode(errors="ignore").encode() == b for b in values]
             raise column.fault(sound.index(False), "is bytes that are not UTF-8") from None
     return replace(column, cells=values)
+
+
+def in_zone(instants: pl.Series, zone: object) -> pl.Series:
+    """Datetimes in UTC as those of `zone`. They stay in UTC if polars does not know that one."""
+    assert isinstance(instants.dtype, pl.Datetime)
+    values = instants.to_physical().cast(pl.Datetime(instants.dtype.time_unit, "UTC"))
+    try:
+        return values.dt.convert_time_zone(str(zone).removeprefix("UTC") or "UTC")
+    except pl.exceptions.PolarsError:
+        return values
 
 
 class _PandasTable(FrameTable):
@@ -123,7 +133,7 @@ def from_arrow(column: Any) -> pl.Series:
     if arrow.types.is_decimal256(column.type):
         return pl.Series(column.cast(arrow.string())).str.to_decimal(scale=column.type.scale)
     if arrow.types.is_timestamp(column.type) and column.type.tz:
-        column = column.cast(arrow.timestamp(column.type.unit, "UTC"))
+        return in_zone(pl.Series(column.cast(arrow.timestamp(column.type.unit))), column.type.tz)
     return pl.Series(column)
 
 
@@ -136,7 +146,7 @@ def from_pandas(column: Any) -> pl.Series:
     if isinstance(dtype, pandas.ArrowDtype):
         return from_arrow(sys.modules["pyarrow"].array(column))
     if isinstance(dtype, pandas.DatetimeTZDtype):
-        return from_pandas(column.dt.tz_convert(None)).dt.replace_time_zone("UTC")
+        return in_zone(from_pandas(column.dt.tz_convert(None)), dtype.tz)
     if isinstance(dtype, pandas.PeriodDtype):
         return pl.Series(column.astype(str).where(column.notna(), None).tolist(), dtype=pl.String)
     if isinstance(dtype, np.dtype) and dtype.kind in "Mm" and column.dt.unit == "s":

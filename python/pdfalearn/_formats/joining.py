@@ -45,6 +45,8 @@ def _cells(columns: Sequence[Column]) -> pl.Series | Stamps:
             cause = f"is a {column.values.dtype}, but an earlier file has a {first.dtype}"
             raise column.fault(int(column.values.is_not_null().arg_max() or 0), f"{cause} there")
     series = [c.values if c.values.count() else first.clear(len(c.values)) for c in columns]
+    if zone := getattr(first.dtype, "time_zone", None):
+        series = [values.dt.convert_time_zone(zone) for values in series]
     return pl.concat([own.to_frame() for own in series], how="vertical_relaxed").to_series()
 
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from .._data.summary import Reading
 from .._native import FormatError
 from .._util.messages import quote
-from . import carried, cases, selection, tables
+from . import carried, cases, lifecycle, selection, tables
 from .coded import MISSING, Coded, exploded
 from .column import Column, by_line
 from .dates import spelling, tidy
@@ -29,6 +29,7 @@ from .times import Times, read_times
 UNUSED = (
     *("sequence", "split", "count", "window", "attributes", "event_attributes", "order", "ties"),
     *("collapse", "labels", "sheet", "max_xml_depth", "max_unpacked_bytes"),
+    *("cutoff", "final", "unfinished"),
 )
 _MAX_NAMES = 1000
 
@@ -111,7 +112,7 @@ class LiveReader:
             for row in np.setdiff1d(np.arange(len(lines)), rows).tolist():
                 unmatched.append(f"{events.place(row)}: case_pattern= finds no case")
             events = replace(events.take(rows), cases=ids)
-        events, wanted = selection.by_lifecycle(events, options.lifecycle)
+        events, wanted = lifecycle.wanted_rows(events, options.lifecycle)
         events = events if wanted is None else events.take(np.flatnonzero(wanted))
         if not len(events.cases.codes):
             nothing = pl.Series(dtype=pl.String)
@@ -135,7 +136,8 @@ class LiveReader:
         self, events: Events, times: Times | None, rows: NDArray[np.intp]
     ) -> NDArray[np.float64] | pl.Series | None:
         if events.start is not None and times is not None:
-            return carried.own_durations(events.start, times, rows, self._options)[0]
+            starts = carried.read_starts(events.start, times, rows, self._options)
+            return carried.own_durations(starts, times, rows)
         if events.mark is None:
             return None
         if self._options.mark_kind == "category":

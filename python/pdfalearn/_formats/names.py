@@ -52,6 +52,7 @@ class Roles:
     count: list[int] = field(default_factory=list)
     attributes: list[int] = field(default_factory=list)
     event_attributes: list[int] = field(default_factory=list)
+    unfinished: list[int] = field(default_factory=list)
     empty: list[int] = field(default_factory=list)
     chosen: dict[str, str] = field(default_factory=dict)
 
@@ -62,7 +63,7 @@ class Roles:
     def plain(self) -> set[int]:
         times = (*self.time, *self.date, *self.start)
         kept = (*self.attributes, *self.event_attributes)
-        return {*times, *self.mark, *self.count, *kept, *self.empty}
+        return {*times, *self.mark, *self.count, *kept, *self.unfinished, *self.empty}
 
 
 def key(name: str) -> str:
@@ -111,15 +112,19 @@ class Header:
             given = getattr(options, role)
             names = [given] if isinstance(given, str) else given or ()
             setattr(roles, role, [self._named(role, name) for name in names])
+        if isinstance(options.unfinished, str):
+            roles.unfinished = [self._named("unfinished", options.unfinished)]
+        if options.lifecycle_column is not None:
+            roles.lifecycle = [self._named("lifecycle_column", options.lifecycle_column)]
         given = {role for role, found in vars(roles).items() if found}
-        taken = {*roles.sequence, *roles.count, *roles.start}
+        taken = {*roles.sequence, *roles.count, *roles.start, *roles.lifecycle}
         if options.case is None:
             searched = self._is_log and options.case_pattern is not None
             roles.case = self._usual("symbol" if searched else "case", taken)
             roles.case = [self._only(roles.case, "case")] if roles.case else []
         if not roles.sequence:
             roles.symbol = roles.symbol or self._usual("symbol", taken)
-            roles.lifecycle = self.matching("lifecycle")[:1]
+            roles.lifecycle = roles.lifecycle or self.matching("lifecycle")[:1]
             if options.time is None:
                 roles.time = self._usual("time", taken) or self._dated(taken)
         if len(roles.time) == 1 and self._keys[roles.time[0]] == "time" and "date" in self._keys:
@@ -196,7 +201,7 @@ class Header:
         if option == "event_attributes" and ATTRIBUTE + name in self.names:
             return self.names.index(ATTRIBUTE + name)
         found = self._find(name)
-        if not found and option == "attributes" and f"case:{name}" in self.names:
+        if not found and option in ("attributes", "unfinished") and f"case:{name}" in self.names:
             return self.names.index(f"case:{name}")
         if not found:
             raise self._fault(f"there is no column {quote(name)}, which {option}= names")

@@ -128,12 +128,42 @@ class TableOptions:
         metavar="SIZE",
     )
     ties = Option("file", ("file", "sorted"), "the order of simultaneous events (default: file)")
-    lifecycle = Option(None, ("complete", "start"), "keep only the events of this transition")
+    lifecycle = Option(
+        None,
+        ("complete", "start", "pair"),
+        "keep only the events of this transition, or pair each start with its completion",
+    )
+    lifecycle_column = Option(None, values.as_column, "the column of lifecycle transitions")
     start = Option(
         None, values.as_column, "the column of start times: marks are then activities' durations"
     )
     templates = Option(
         False, values.as_templates, "turn the free text of the symbol column into templates"
+    )
+
+    calendar_dates = Option(
+        None, values.as_switch, "whether the times are only dates, such as local midnights"
+    )
+    cutoff = Option(
+        None,
+        values.as_moment,
+        "when observation stopped (default: at the last event)",
+        metavar="TIME",
+    )
+    final = Option(
+        None,
+        values.as_symbols,
+        "a case with none of these symbols is still open",
+        FORMATS,
+        metavar="SYMBOL",
+        action="append",
+    )
+    unfinished = Option(
+        None,
+        values.as_unfinished,
+        "the column that is true for the cases that are still open",
+        FORMATS,
+        metavar="COLUMN",
     )
 
     def __init__(self, given: Mapping[str, Any]) -> None:
@@ -151,20 +181,27 @@ class TableOptions:
         vars(changed).update(vars(self), **changes)
         return changed
 
-    def refuse_unused(self, format: str | None, what: str, prefix: str = "") -> None:
+    def refuse_unused(self, format: str, what: str, prefix: str = "") -> None:
         """An option that would be ignored shows that the data is not what its user thinks."""
         for name, option in self.declared.items():
-            if getattr(self, name) != option.default and format not in option.formats:
+            if format not in option.formats and getattr(self, name) != option.default:
                 raise ValueError(f"{prefix}{name}= does not apply to {what}")
 
     def check_marks(self) -> None:
         """Refuse options that ask for two kinds of marks, or for marks from nowhere."""
         if self.durations and (self.mark is not None or self.mark_kind == "category"):
             raise ValueError("durations=True gives real marks: leave out mark and mark_kind")
-        if self.start is not None and (self.durations or self.mark or self.mark_kind == "category"):
-            raise ValueError("start= gives real marks: leave out durations, mark and mark_kind")
-        if self.mark_kind and self.mark is None and self.start is None and not self.durations:
+        own = "start=" if self.start else 'lifecycle="pair"' * (self.lifecycle == "pair")
+        if self.start and self.lifecycle == "pair":
+            raise ValueError('start= and lifecycle="pair" both give the starts: leave out one')
+        if own and (self.durations or self.mark or self.mark_kind == "category"):
+            raise ValueError(f"{own} gives real marks: leave out durations, mark and mark_kind")
+        if self.mark_kind and self.mark is None and not own and not self.durations:
             raise ValueError("mark_kind was given without mark, the column that holds the marks")
+
+    def case_columns(self) -> tuple[str, ...]:
+        """The columns of which each case has one value."""
+        return (*self.attributes, *[self.unfinished] * isinstance(self.unfinished, str))
 
     def needs_times(self) -> bool:
         """Whether times that cannot be read are an error. Otherwise they are ignored."""
@@ -175,6 +212,7 @@ class TableOptions:
         """An option that cannot work without times, as a message spells it."""
         asked = {"durations=True": self.durations, "gap=": self.gap, "start=": self.start}
         asked |= {"window=": isinstance(self.window, Span), 'ties="sorted"': self.ties == "sorted"}
+        asked |= {'lifecycle="pair"': self.lifecycle == "pair", "cutoff=": self.cutoff is not None}
         return next((name for name, given in asked.items() if given), None)
 
 

@@ -71,7 +71,7 @@ def _tie_keys(column: Column, options: TableOptions) -> NDArray[np.int64]:
     """Numbers and dates sort as such, and any other text as text. A missing value comes last."""
     plain = options.but(time_format=None, time_unit=None, durations=False, gap=None, window=None)
     try:
-        times = read_times(column, plain.but(start=None, ties="file"))
+        times = read_times(column, plain.but(start=None, ties="file", lifecycle=None, cutoff=None))
     except FormatError:
         if (
             column.values.drop_nulls()

@@ -50,7 +50,7 @@ class ParquetTable(FrameTable):
         with self._opened() as file:
             added = {k: pl.lit(v) for k, v in self._constants.items() if k not in self._schema}
             _, convert = lazy_columns(pl.scan_parquet(file).with_columns(**added))
-            found = dict(zip(others, map(_in_utc, convert(others, rows)), strict=True))
+            found = dict(zip(others, convert(others, rows), strict=True))
             for index in wide:
                 found[index] = self._wide_decimals(file, self.names[index]).slice(0, rows)
         return [found[index] for index in indices]
@@ -94,9 +94,3 @@ def _any_zone() -> Iterator[None]:
     finally:
         if not was_set:
             del os.environ[_ANY_ZONE]
-
-
-def _in_utc(values: pl.Series) -> pl.Series:
-    if isinstance(dtype := values.dtype, pl.Datetime) and dtype.time_zone is not None:
-        return values.to_physical().cast(pl.Datetime(dtype.time_unit, "UTC"))
-    return values

@@ -15,6 +15,7 @@ from .doubts import doubt_lines
 from .fork import claim_polars
 from .options import TABLES, ReadOptions, TableOptions
 from .source import Paths, Source, files
+from .stated import with_endings
 from .trace_files import in_windows, read_traces
 
 if TYPE_CHECKING:
@@ -77,17 +78,31 @@ def read(
         from .cases import to_sample
 
         sample = to_sample(tables, name, options, work)
-        return sample._collapsed() if options.collapse else sample
+        return _collapsed(sample) if options.collapse else sample
     sample = reduce(add, samples)
     if format == "lines" and options.format is None and options.split is None:
         doubt_lines(sample, name)
     if options.window is not None:
         sample = in_windows(sample, options.window)
+    sample = Sample._wrap(with_endings(sample._core, sample.attributes, options), sample._columns)
     is_counted = sample._core.counts() is not None and (len(samples) == 1 or sample.attributes)
     if options.collapse and not is_counted:
         sample = sample._collapsed()
     reading = Reading(name, format, order="as in the file")
     return Sample._wrap(sample._core, replace(sample._columns, reading=reading))
+
+
+def _collapsed(sample: Sample) -> Sample:
+    """Without times, nothing shows which cases were open. The summary says so."""
+    collapsed, reading = sample._collapsed(), sample._columns.reading
+    if reading is None or sample.times is None or sample.unfinished is not None:
+        return collapsed
+    note = (
+        "collapse=True drops the times, so a case counts as finished unless final= or "
+        "unfinished= says that it is open"
+    )
+    reading = replace(reading, notes=(*reading.notes, note))
+    return Sample._wrap(collapsed._core, replace(collapsed._columns, reading=reading))
 
 
 def open_table(source: Source, format: str, constants: Mapping[str, str]) -> "Table":

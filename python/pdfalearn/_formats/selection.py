@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._native import FormatError
-from .._util.messages import listing, quote, warn
+from .._util.messages import quote, warn
 from .._util.text import counted
 from .coded import MISSING, exploded
 from .events import Events
@@ -44,32 +44,6 @@ def by_pattern(events: Events, pattern: re.Pattern[str]) -> Events:
         warn(unmatched_message(len(unmatched), place, len(rows), str(events.reading.source)))
     found = replace(events.take(rows), cases=cases, whole_cases=False, has_ids=True)
     return found.noting(**{UNMATCHED: len(unmatched)})
-
-
-def by_lifecycle(events: Events, wanted: str | None) -> tuple[Events, NDArray[np.bool_] | None]:
-    """`events` with their transitions noted, and which of them have the `wanted` one."""
-    if events.lifecycle is None:
-        if wanted is not None and len(events.cases.codes):
-            raise FormatError(
-                f"{events.reading.source}: lifecycle= needs a column 'lifecycle:transition' or "
-                f"'lifecycle'. The columns are {listing(events.reading.available)}"
-            )
-        return events, None
-    names, codes = events.lifecycle
-    # In XES an event without a transition is a completion.
-    which = np.minimum(codes, len(names))
-    transitions = [*(str(name).lower() for name in names), "complete"]
-    counts: dict[str, int] = {}
-    for name, count in zip(transitions, np.bincount(which).tolist(), strict=False):
-        counts[name] = counts.get(name, 0) + count
-    events = replace(events, reading=replace(events.reading, lifecycle=counts))
-    if wanted is None:
-        if len(counts) > 1 and len(events.symbols) == 1:
-            note = 'each lifecycle transition is an event: lifecycle="complete" keeps completions'
-            events = events.noting(note)
-        return events, None
-    kept = np.array([name == wanted for name in transitions])[which]
-    return events.noting(**{"rows of other lifecycle transitions": int((~kept).sum())}), kept
 
 
 def complete_rows(

@@ -61,7 +61,7 @@ def table_events(table: Table, options: TableOptions) -> Events:
         start=next((found.plain[index] for index in roles.start), None),
         lifecycle=next((found.coded[index] for index in roles.lifecycle), None),
         mark=next((found.plain[index] for index in roles.mark), None),
-        attributes=_kept(options.attributes, roles.attributes, found),
+        attributes=_case_columns(roles, found, options),
         has_ids=cases is not None,
         event_attributes=_kept(options.event_attributes, roles.event_attributes, found),
     )
@@ -115,6 +115,10 @@ def _kept(names: tuple[str, ...], indices: list[int], found: Fetched) -> dict[st
     return {name: found.plain[index] for name, index in zip(names, indices, strict=True)}
 
 
+def _case_columns(roles: Roles, found: Fetched, options: TableOptions) -> dict[str, Column]:
+    return _kept(options.case_columns(), roles.attributes + roles.unfinished, found)
+
+
 def _counts(roles: Roles, found: Fetched, options: TableOptions) -> NDArray[np.int64]:
     first, *others = (parse_counts(found.plain[index], options.decimal) for index in roles.count)
     return sum(others, start=first)
@@ -142,7 +146,7 @@ def _traces(table: Table, roles: Roles, found: Fetched, options: TableOptions, s
         _reading(table, roles),
         Coded(ids, np.arange(size, dtype=np.uint32)),
         {},
-        case_attributes=_kept(options.attributes, roles.attributes, found),
+        case_attributes=_case_columns(roles, found, options),
         counts=_counts(roles, found, options) if roles.count else None,
         whole_cases=True,
         has_ids=named is not None,
@@ -164,7 +168,7 @@ def _row_events(table: Table, roles: Roles, found: Fetched, options: TableOption
 
 def _nested_events(table: Table, index: int, options: TableOptions) -> Events:
     """Each row has a list of records. Those are an event table, whose cases are the rows."""
-    kept = ("case", "sequence", "count", "attributes", "decimal")
+    kept = ("case", "sequence", "count", "attributes", "unfinished", "decimal")
     outer = TableOptions({name: getattr(options, name) for name in kept})
     roles = find_roles(table, outer)
     found = table.fetch(set(roles.case), {index, *roles.plain()})
@@ -175,7 +179,9 @@ def _nested_events(table: Table, index: int, options: TableOptions) -> Events:
     records = TextTable(table.reading, fields.columns, fields.get_columns(), traces.place)
     # A list is in order, so its times are read only if they are asked for.
     time = options.time or (None if options.timed_option() else False)
-    inner = options.but(case=False, sequence=(), count=(), attributes=(), time=time)
+    inner = options.but(
+        case=False, sequence=(), count=(), attributes=(), unfinished=None, time=time
+    )
     events = table_events(records, inner)
     reading = replace(events.reading, columns={**traces.reading.columns, **events.reading.columns})
     own = ("cases", "case_attributes", "counts", "whole_cases", "has_ids")

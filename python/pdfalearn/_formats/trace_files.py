@@ -24,6 +24,7 @@ def read_traces(source: Source, format: str) -> Sample:
     parsed: _Traces
     # Windows are cut before repeats are counted.
     collapse = options.collapse and options.window is None
+    collapse &= not isinstance(options.unfinished, np.ndarray)
     if format == "fasta":
         return _fasta(source)
     if options.split is not None:

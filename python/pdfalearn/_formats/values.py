@@ -90,6 +90,32 @@ def as_templates(option: str, value: Any) -> object:
     return value._templates or Templates(tuple(map(str, getattr(value, "model", value).symbols)))
 
 
+def as_symbols(option: str, symbols: object) -> tuple[str, ...]:
+    several = (
+        [symbols] if isinstance(symbols, str) or not isinstance(symbols, Iterable) else symbols
+    )
+    if not (texts := tuple(sorted(map(str, several)))):
+        raise ValueError(f"{option} must name a symbol")
+    return texts
+
+
+def as_moment(option: str, value: Any) -> Any:
+    """Text that is a number becomes that number."""
+    from .._data.times import microseconds
+
+    if isinstance(value, str) and re.fullmatch(r"[-+]?[\d.]+(e[-+]?\d+)?", value):
+        value = float(value)
+    microseconds(option, value)
+    return value
+
+
+def as_unfinished(option: str, value: Any) -> Any:
+    """`False`, a column's name, or a mask."""
+    from .._data.endings import as_mask
+
+    return value if value is False or isinstance(value, str) else as_mask(value)
+
+
 def as_tabs(text: str) -> str:
     return text.replace("\\t", "\t")
 

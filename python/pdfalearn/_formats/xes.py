@@ -130,8 +130,9 @@ def xes_events(source: Source) -> Events:
     symbols = options.symbol or (_NAME,)
     time = (_TIME,) if options.time is None else options.time or ()
     kept = (prefix + name for name in options.event_attributes for prefix in ("", ATTRIBUTE))
-    plain = (*time, options.start, options.mark, *options.attributes, *kept)
-    coded = (_TRACE_NAME, *case, *symbols, _LIFECYCLE)
+    plain = (*time, options.start, options.mark, *options.case_columns(), *kept)
+    lifecycle = options.lifecycle_column
+    coded = (_TRACE_NAME, *case, *symbols, lifecycle or _LIFECYCLE)
     requests = {(key, "coded") for key in coded} | {(key, "text") for key in plain if key}
     log = _Log(source, requests)
     if options.case is None and not log.traces.size and _TRACE_NAME in log.events.coded:
@@ -149,7 +150,7 @@ def xes_events(source: Source) -> Events:
         raise source.fault(f"{option} needs times: name their key with time=")
     of_traces = {
         name: log.traces.typed(name.removeprefix("case:"))
-        for name in options.attributes
+        for name in options.case_columns()
         if by_trace and not options.case_pattern and name.removeprefix("case:") in log.traces.plain
     }
     keys = {"case": case, "symbol": symbols, "time": time}
@@ -166,9 +167,9 @@ def xes_events(source: Source) -> Events:
         {key: log.coded("symbol", key) for key in symbols},
         tuple(log.times("time", key) for key in time),
         None if options.start is None else log.times("start", options.start),
-        log.events.coded.get(_LIFECYCLE),
+        log.coded("lifecycle_column", lifecycle) if lifecycle else log.events.coded.get(_LIFECYCLE),
         None if options.mark is None else log.typed("mark", options.mark),
-        {n: log.typed("attributes", n) for n in options.attributes if n not in of_traces},
+        {n: log.typed("attributes", n) for n in options.case_columns() if n not in of_traces},
         of_traces,
         whole_cases=by_trace,
         has_ids=bool(case),

@@ -169,6 +169,7 @@ def _varied_symbols(sample: Sample) -> list[tuple[tuple[str, str], NDArray[np.in
 def readable_time(time: Any, unit: Any = "s") -> str:
     """A start time as text: in ISO 8601, if it is a date."""
     if isinstance(time, np.datetime64):
+        unit = "D" if unit == "s" and time == time.astype("datetime64[D]") else unit
         return str(np.datetime_as_string(time, unit=unit, timezone="UTC"))
     return str(time)
 
