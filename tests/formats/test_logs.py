@@ -28,7 +28,7 @@ def test_tomorrows_file_gets_todays_symbols(saved, tmp_path, monkeypatch, fit, d
     assert set(today) == {(OPENED, "closed")}
     fit(today).save(tmp_path / "saved.json")
     content = json.loads((tmp_path / "saved.json").read_text())
-    assert (content["version"], content["templates"]["texts"]) == (2, ["closed", OPENED])
+    assert (content["version"], content["templates"]["texts"]) == (3, ["closed", OPENED])
     loaded = load(tmp_path / "saved.json")
     # Matching needs no miner.
     monkeypatch.setitem(sys.modules, "drain3.drain", None)

@@ -16,7 +16,8 @@ SCORES = json.loads((FIXTURES / "scores.json").read_text(encoding="utf-8"))
 
 def check_learner(saved, expected):
     # A later release may learn a better model, so it is the kept traces that must not change.
-    kept = Sample(expected["words"], marks=expected["marks"], counts=expected["counts"])
+    given = {key: expected.get(key) for key in ("marks", "counts", "unfinished")}
+    kept = Sample(expected["words"], **given)
     assert saved.sample() == kept
 
 

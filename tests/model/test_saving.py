@@ -81,7 +81,7 @@ def test_every_truncation_is_refused(path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 3', "version 3.*upgrade"),
+        ('"version": 1', '"version": 99', "version 99.*upgrade"),
         ('"version": 1', '"version": 0', "not a pdfalearn model"),
         ('"pdfalearn"', '"other"', "not a pdfalearn model"),
         ('"gpdfa"', '"future"', "unknown kind of model 'future'"),

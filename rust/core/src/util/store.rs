@@ -14,7 +14,7 @@ use crate::{Error, Result};
 
 const FORMAT: &str = "pdfalearn";
 /// The version that this release writes. Every release reads all earlier ones.
-pub const VERSION: u64 = 2;
+pub const VERSION: u64 = 3;
 
 /// A value that can be the body of a saved file. Deserializing must validate it.
 pub trait Stored: Serialize + DeserializeOwned {

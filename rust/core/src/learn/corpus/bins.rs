@@ -64,7 +64,10 @@ impl Bins {
 fn pick(sample: &Sample, all: bool, job: &Job) -> Result<Vec<Vec<(f64, u64)>>> {
     let end = sample.alphabet().len();
     let parts = sample.row_blocks(((sample.nb_events() + 1) / job.threads() + 1).max(1 << 16));
-    let symbols = |row: usize| sample.word(row).iter().map(|symbol| symbol.index()).chain([end]);
+    let symbols = |row: usize| {
+        let end_step = (!sample.is_open(row)).then_some(end);
+        sample.word(row).iter().map(|symbol| symbol.index()).chain(end_step)
+    };
     let sizes = job.map(parts.clone(), |rows| {
         let mut sizes = vec![0u128; end + 1];
         for row in rows {

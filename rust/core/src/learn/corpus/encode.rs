@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::bins::{BINS, Bins, stir};
 use super::{Corpus, Token};
+use crate::util::error::ensure;
 use crate::util::job::{blocks, pieces};
 use crate::util::memory;
 use crate::{Error, Job, Result, Sample, Trie};
@@ -27,8 +28,8 @@ impl Corpus {
             )));
         }
         match Bins::new(sample, job)? {
-            Some(bins) => Self::binned(sample, &bins, job)?.pooled(job),
-            None => Self::unmarked(sample, job),
+            None if !sample.has_open_rows() => Self::unmarked(sample, job),
+            bins => Self::by_row(sample, bins.as_ref(), job)?.pooled(job),
         }
     }
 
@@ -46,19 +47,28 @@ impl Corpus {
         Self::filled(weights, end, false, |at| word(at).len() + 1, fill, job)
     }
 
-    /// Every row, in order, with the bins of its marks.
-    fn binned(sample: &Sample, bins: &Bins, job: &Job) -> Result<Self> {
+    /// Every row that has a step, in order, with the bins of its marks.
+    fn by_row(sample: &Sample, bins: Option<&Bins>, job: &Job) -> Result<Self> {
         let end = sample.alphabet().len() as u32;
-        let fill = |row: usize, tokens: &mut [Token]| {
-            let (word, marks) = (sample.word(row), sample.word_marks(row));
-            let token = |symbol, mark| Token::new(symbol, bins.of(symbol, mark));
-            for ((slot, symbol), &mark) in tokens.iter_mut().zip(word).zip(marks) {
-                *slot = token(symbol.0, mark);
+        let length = |row: usize| sample.word(row).len() + usize::from(!sample.is_open(row));
+        let rows: Vec<usize> = (0..sample.len()).filter(|&row| length(row) > 0).collect();
+        ensure!(
+            !rows.is_empty(),
+            "every trace is open and has no event yet: there is nothing to learn from"
+        );
+        let fill = |at: usize, tokens: &mut [Token]| {
+            let (trace, marks) = (sample.word(rows[at]), sample.word_marks(rows[at]));
+            for (step, token) in tokens.iter_mut().enumerate() {
+                let symbol = trace.get(step).map_or(end, |symbol| symbol.0);
+                let bin = bins.zip(marks.get(step)).map(|(bins, &mark)| bins.of(symbol, mark));
+                *token = Token::new(symbol, bin.unwrap_or(BINS));
             }
-            tokens[word.len()] = token(end, marks.get(word.len()).copied().unwrap_or(f64::NAN));
+            if sample.is_open(rows[at]) {
+                tokens[trace.len() - 1] = tokens[trace.len() - 1].cut();
+            }
         };
-        let weights = (0..sample.len()).map(|row| sample.count(row)).collect();
-        Self::filled(weights, end, true, |row| sample.word(row).len() + 1, fill, job)
+        let weights = rows.iter().map(|&row| sample.count(row)).collect();
+        Self::filled(weights, end, bins.is_some(), |at| length(rows[at]), fill, job)
     }
 
     /// Each distinct word once, in the order of their hashes.

@@ -15,13 +15,15 @@ use crate::util::random::{self, Stream};
 use crate::{Job, Result};
 
 const BIN_BITS: u32 = 4;
+/// The bit of a token that is set on the last step of an open trace.
+const CUT: u32 = 1 << 31;
 
 /// One step of a word: its symbol, with one past the alphabet for the end, and its mark's bin.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, bytemuck::Zeroable)]
 pub struct Token(u32);
 
 impl Token {
-    pub const MAX_SYMBOL: usize = (1 << (u32::BITS - BIN_BITS)) - 1;
+    pub const MAX_SYMBOL: usize = (CUT >> BIN_BITS) as usize - 1;
 
     pub fn new(symbol: u32, bin: usize) -> Self {
         Self(symbol << BIN_BITS | bin as u32)
@@ -34,7 +36,18 @@ impl Token {
 
     #[inline]
     pub fn symbol(self) -> u32 {
-        self.0 >> BIN_BITS
+        (self.0 & !CUT) >> BIN_BITS
+    }
+
+    /// The same step as the last one of an open trace.
+    pub fn cut(self) -> Self {
+        Self(self.0 | CUT)
+    }
+
+    /// Whether observation stopped after this step. The next token then belongs to another trace.
+    #[inline]
+    pub fn is_cut(self) -> bool {
+        self.0 & CUT != 0
     }
 
     /// The bin of the step's mark, if it has one.
@@ -52,7 +65,8 @@ pub struct Step {
     pub weight: u64,
 }
 
-/// Words end to end, each closed by the symbol [`end`](Self::end).
+/// Traces end to end. A finished one closes with the symbol [`end`](Self::end). An open one has no
+/// such step, and its last token [is cut](Token::is_cut). No trace is without tokens.
 #[derive(Debug)]
 pub struct Corpus {
     pub tokens: Vec<Token>,
@@ -105,6 +119,12 @@ impl Corpus {
             }
         }
         corpus
+    }
+
+    /// The traces that are not open.
+    pub fn finished(&self) -> Self {
+        let is_open = |trace: usize| self.tokens[self.starts[trace + 1] - 1].is_cut();
+        self.reweigh(|trace| if is_open(trace) { 0 } else { self.weights[trace] })
     }
 
     /// A random part of the words, each of which is in it with probability `share`, and the others.

@@ -81,7 +81,7 @@ impl Index {
     }
 
     fn choose_by(&mut self, own: &Counts, room: usize, sparse: bool, chosen: &mut Vec<u32>) {
-        let (words, mut scores) = (own.total as f32, std::mem::take(&mut self.scores));
+        let (words, mut scores) = (own.total.max(1) as f32, std::mem::take(&mut self.scores));
         if sparse {
             self.contenders(own, room, chosen);
             scores.resize(self.nb_states(), 0.0);

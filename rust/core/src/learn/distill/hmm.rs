@@ -140,6 +140,9 @@ impl Hmm {
             let mut context = self.context(corpus.end);
             for position in ends[0]..ends[1] {
                 let symbol = corpus.tokens[position].symbol();
+                if corpus.tokens[position].is_cut() {
+                    break;
+                }
                 let next = if symbol == corpus.end { 0 } else { guide[position + 1] };
                 flows.entry((context, guide[position], symbol)).or_insert((next, 0.0)).1 +=
                     weight as f32;

@@ -50,8 +50,13 @@ pub fn ngram(
             let counts = &mut rows[deepest[position] as usize].counts;
             let index = counts.entry(corpus.tokens[position].symbol(), false);
             counts.count(index, None, weight);
-            counts.edges[index].target =
-                if position + 1 < ends[1] { deepest[position + 1] } else { NOWHERE };
+            let target = &mut counts.edges[index].target;
+            if position + 1 < ends[1] {
+                *target = deepest[position + 1];
+            } else if corpus.tokens[position].is_cut() && *target == NOWHERE {
+                // No trace has shown which context comes next, so it is the empty one.
+                *target = states[0];
+            }
         }
     }
     assemble(alphabet, rows, kept.len(), states[0], parameters)

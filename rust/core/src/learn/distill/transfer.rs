@@ -20,7 +20,7 @@ pub struct TransferSet {
 }
 
 impl TransferSet {
-    /// Some of the `observed` words, and many drawn from the experts.
+    /// Some of the finished `observed` traces, and many drawn from the experts.
     ///
     /// The key is the last symbol. Only `base` knows which states marks tell apart, so for marked words
     /// its state is part of the key.
@@ -33,7 +33,7 @@ impl TransferSet {
     ) -> Result<Self> {
         let size = (SIZE / span(observed.width()))
             .min((parameters.refine_amplification * observed.steps()) as usize);
-        let mut corpus = observed.thin(size / 3);
+        let mut corpus = observed.thin(size / 3).finished();
         corpus.append(&draw(
             mixture,
             base,

@@ -46,6 +46,7 @@ fn model_edge(edge: &CountedEdge, probability: f64, alphabet: &Alphabet, nb_stat
 /// The model whose probabilities are the plain frequencies.
 ///
 /// A state that only stops becomes the final state, unless there are `end_marks` to tell such apart.
+/// A state that only open traces enter may have no way to end. It is then taken to end on its next visit.
 pub fn frequencies(
     alphabet: &Arc<Alphabet>,
     mut states: Automaton,
@@ -53,13 +54,32 @@ pub fn frequencies(
 ) -> Result<Pdfa> {
     let stops = |edge: &CountedEdge| edge.count == 0 || edge.symbol as usize == alphabet.len();
     states.renumber(|state| !end_marks && state.edges.iter().all(stops));
-    let row = |state: &Counts| {
-        let edge = |edge: &CountedEdge| {
-            model_edge(edge, edge.count as f64 / state.total as f64, alphabet, states.len())
-        };
-        Row::from(state.edges.iter().map(edge).collect::<Vec<_>>())
+    let row = |(state, can_end): (&Counts, bool)| {
+        let total = (state.total + u64::from(!can_end)) as f64;
+        let end = CountedEdge { symbol: alphabet.len() as u32, target: NOWHERE, count: 0 };
+        let edges = state.edges.iter().map(|edge| (edge, edge.count));
+        let edges = edges
+            .chain((!can_end).then_some((&end, 1)))
+            .map(|(edge, count)| model_edge(edge, count as f64 / total, alphabet, states.len()));
+        Row::from(edges.collect::<Vec<_>>())
     };
-    Pdfa::new(alphabet.clone(), states.iter().map(row).collect(), vec![])
+    Pdfa::new(alphabet.clone(), states.iter().zip(can_end(&states)).map(row).collect(), vec![])
+}
+
+/// For each state, whether some path from it reaches an end.
+fn can_end(states: &Automaton) -> Vec<bool> {
+    let mut sources = vec![vec![]; states.len() + 1];
+    for (state, counts) in states.iter().enumerate() {
+        for edge in &counts.edges {
+            sources[states.len().min(edge.target as usize)].push(state);
+        }
+    }
+    let (mut can_end, mut stack) = (vec![false; states.len()], vec![states.len()]);
+    while let Some(state) = stack.pop() {
+        let is_new = |&&source: &&usize| !std::mem::replace(&mut can_end[source], true);
+        stack.extend(sources[state].iter().filter(is_new));
+    }
+    can_end
 }
 
 /// The model in which each state backs off to what follows the symbol that enters it most.

@@ -139,7 +139,7 @@ fn contexts<'a>(model: &Pdfa, states: &Automaton, incoming: &'a Incoming) -> Vec
         let (row, total) = (model.row(StateId(state as u32)), states[state].total as f64);
         let shares: Vec<f64> =
             row.edges.iter().filter(|e| e.count > 0).map(|e| e.probability).collect();
-        for edge in incoming.iter().skip(1) {
+        for edge in incoming.iter().skip(1).filter(|edge| edge.counts.total > 0) {
             let seen = edge.counts.edges.iter().zip(&shares).filter(|cell| cell.0.count > 0);
             let cell = |(edge, &share): (&CountedEdge, &f64)| {
                 [edge.count as f64, share, ((total * share - 1.0) / (total - 1.0)).max(share / 2.0)]

@@ -2,6 +2,10 @@
 //!
 //! Each suffix falls in at most one cell of each histogram, so the cells of independent suffixes are
 //! multinomial, however much the histograms overlap.
+//!
+//! The suffix of an open trace falls in no cell, since its length and its last symbols are unknown.
+//! Two profiles of one state then differ if one has lost more suffixes in this way, but only by as
+//! many as it lost beyond the other. The test forgives each cell that much.
 
 use crate::learn::Learner;
 use crate::learn::corpus::{Corpus, Token};
@@ -22,6 +26,8 @@ pub type Suffix = (usize, u64);
 #[derive(Default)]
 pub struct Profile {
     pub words: u64,
+    /// Those of them that were cut off.
+    open: u64,
     /// By `histogram * CELLS + cell`, in order.
     cells: Vec<(u32, f32)>,
 }
@@ -59,13 +65,20 @@ impl<'a> Profiler<'a> {
             rank => room / 2 + rank % (room / 2),
         };
         let ahead = 2 + LAST + 2 * corpus.width().min(SYMBOLS);
-        let (mut touched, mut seen, mut words) = (vec![], vec![], 0);
+        let (mut touched, mut seen, mut words, mut open) = (vec![], vec![], 0, 0);
         for (start, weight) in suffixes {
             words += weight;
             let rest = &corpus.tokens[start..];
-            let length =
-                rest.iter().take(*horizon).take_while(|t| t.symbol() != corpus.end).count();
+            let length = rest
+                .iter()
+                .take(*horizon)
+                .take_while(|t| t.symbol() != corpus.end && !t.is_cut())
+                .count();
             *work += length;
+            if length < *horizon && rest[length].is_cut() {
+                open += weight;
+                continue;
+            }
             cells.resize(cells.len().max((ahead + length) * CELLS), 0.0);
             let mut add = |histogram: usize, cell: usize| {
                 let index = histogram * CELLS + cell % CELLS;
@@ -94,7 +107,7 @@ impl<'a> Profiler<'a> {
         }
         touched.sort_unstable();
         let take = |index: u32| (index, std::mem::take(&mut cells[index as usize]));
-        Profile { words, cells: touched.into_iter().map(take).collect() }
+        Profile { words, open, cells: touched.into_iter().map(take).collect() }
     }
 }
 
@@ -107,11 +120,19 @@ impl Profile {
         let certain = enough + ((2 * (self.cells.len() + other.cells.len())) as f64).ln();
         let (n, m) = (self.words as f64, other.words as f64);
         let (mut a, mut b, mut most, mut tests) = (&self.cells[..], &other.cells[..], 0f64, 1.0);
+        let excess_open = self.open as f64 / n - other.open as f64 / m;
+        let forgive = |x: f64, y: f64| match y / m - x / n {
+            gap if gap > 0.0 && excess_open > 0.0 => [x + n * gap.min(excess_open), y],
+            gap if gap < 0.0 && excess_open < 0.0 => [x, y - m * gap.max(excess_open)],
+            _ => [x, y],
+        };
+        let finished = [n - self.open as f64, m - other.open as f64];
         let next = |cells: &[(u32, f32)]| cells.first().map_or(u32::MAX, |cell| cell.0);
         while most <= certain && !(a.is_empty() && b.is_empty()) {
             let end = (next(a).min(next(b)) / CELLS as u32 + 1) * CELLS as u32;
-            let (mut left, mut chi_square, mut freedom) = ([n, m], 0.0, 0.0);
+            let (mut left, mut chi_square, mut freedom) = (finished, 0.0, 0.0);
             let mut weigh = |[x, y]: [f64; 2]| {
+                let [x, y] = forgive(x, y);
                 let nats = likelihood_ratio(x, n, y, m);
                 (most, tests) = (most.max(nats), tests + 1.0);
                 if (x + y) * n.min(m) >= n + m {

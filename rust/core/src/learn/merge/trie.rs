@@ -10,7 +10,7 @@ use std::mem;
 
 use super::picker::Picker;
 use super::profile::Suffix;
-use crate::learn::corpus::Corpus;
+use crate::learn::corpus::{Corpus, Token};
 use crate::learn::counts::{Automaton, Counts, NOWHERE};
 use crate::util::random;
 
@@ -20,7 +20,7 @@ const DENSE: usize = 128;
 const KEPT: usize = 32;
 
 /// A word on its way: the position of its next token, and its weight.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Cursor(usize, u64);
 
 #[derive(Default)]
@@ -31,7 +31,23 @@ struct Node {
     waiting: Vec<Cursor>,
     /// Where one of the words that end here does so.
     ended: usize,
+    /// The open traces that were cut on arriving here: the position after one, and the weight of all.
+    cut: Cursor,
     red: bool,
+}
+
+impl Node {
+    /// Takes in a trace that has just taken the step `token`.
+    #[inline]
+    fn receive(&mut self, token: Token, cursor: Cursor) {
+        if token.is_cut() { self.add_cut(cursor) } else { self.waiting.push(cursor) }
+    }
+
+    fn add_cut(&mut self, Cursor(position, weight): Cursor) {
+        if weight > 0 {
+            self.cut = Cursor(position, self.cut.1 + weight);
+        }
+    }
 }
 
 /// An edge from a red node to one that is not.
@@ -107,7 +123,7 @@ impl<'a> Trie<'a> {
             if picker.skips(words) {
                 continue;
             }
-            let Node { counts, waiting, ended, .. } = &self.nodes[node as usize];
+            let Node { counts, waiting, ended, cut, .. } = &self.nodes[node as usize];
             for edge in &counts.edges {
                 if edge.target != NOWHERE {
                     stack.push((edge.target, depth + 1, edge.count));
@@ -115,7 +131,8 @@ impl<'a> Trie<'a> {
                     suffixes.push((ended - depth, picked));
                 }
             }
-            for &Cursor(position, weight) in waiting {
+            // A trace that was cut at the root has no suffix.
+            for &Cursor(position, weight) in waiting.iter().chain((depth > 0).then_some(cut)) {
                 if let picked @ 1.. = picker.pick(weight) {
                     suffixes.push((position - depth, picked));
                 }
@@ -133,7 +150,7 @@ impl<'a> Trie<'a> {
     }
 
     fn step_waiting(&mut self, node: u32) {
-        let Node { mut counts, mut waiting, mut ended, red } =
+        let Node { mut counts, mut waiting, mut ended, cut, red } =
             mem::take(&mut self.nodes[node as usize]);
         let corpus = self.corpus;
         let dense = corpus.width() <= DENSE.min(2 * waiting.len());
@@ -157,13 +174,13 @@ impl<'a> Trie<'a> {
                 if edge.target == NOWHERE {
                     edge.target = self.allocate();
                 }
-                self.nodes[edge.target as usize].waiting.push(Cursor(position + 1, weight));
+                self.nodes[edge.target as usize].receive(token, Cursor(position + 1, weight));
             }
         }
         if dense {
             counts.compact();
         }
-        self.nodes[node as usize] = Node { counts, waiting: emptied(waiting), ended, red };
+        self.nodes[node as usize] = Node { counts, waiting: emptied(waiting), ended, cut, red };
     }
 
     /// Gives each child of a dense node room for the `waiting` words that will step to it.
@@ -211,8 +228,8 @@ impl<'a> Trie<'a> {
         if self.corpus.width() <= DENSE {
             counts.spread(self.corpus.width(), self.corpus.marked);
         }
-        let ended = self.nodes[node as usize].ended;
-        self.nodes[node as usize] = Node { counts, waiting: vec![], ended, red: true };
+        let Node { ended, cut, .. } = self.nodes[node as usize];
+        self.nodes[node as usize] = Node { counts, waiting: vec![], ended, cut, red: true };
         self.ranks[node as usize] = self.reds.len() as u32;
         self.reds.push(node);
     }
@@ -224,7 +241,8 @@ impl<'a> Trie<'a> {
         parent.edges[index].target = red;
         let mut folds = vec![(red, candidate.node)];
         while let Some((into, from)) = folds.pop() {
-            let Node { mut counts, waiting, ended, .. } = mem::take(&mut self.nodes[from as usize]);
+            let Node { mut counts, waiting, ended, cut, .. } =
+                mem::take(&mut self.nodes[from as usize]);
             for (from, edge) in counts.edges.iter().enumerate() {
                 let host = &mut self.nodes[into as usize];
                 let index = host.counts.absorb(&counts, from);
@@ -247,16 +265,17 @@ impl<'a> Trie<'a> {
                 warmed(self.corpus, &waiting).for_each(|cursor| self.run(into, cursor));
             } else {
                 self.nodes[into as usize].waiting.extend_from_slice(&waiting);
+                self.nodes[into as usize].add_cut(cut);
             }
             counts.clear();
             let counts = if counts.edges.capacity() <= KEPT { counts } else { Counts::default() };
             self.nodes[from as usize] =
-                Node { counts, waiting: emptied(waiting), ended, red: false };
+                Node { counts, waiting: emptied(waiting), ..Node::default() };
             self.free.push(from);
         }
     }
 
-    /// Takes a word through the red nodes, until it ends or reaches a candidate.
+    /// Takes a word through the red nodes, until it ends, is cut or reaches a candidate.
     #[inline]
     fn run(&mut self, mut red: u32, Cursor(start, weight): Cursor) {
         let corpus = self.corpus;
@@ -273,8 +292,11 @@ impl<'a> Trie<'a> {
                 self.nodes[red as usize].counts.edges[index].target = node;
             }
             if !self.nodes[node as usize].red {
-                self.nodes[node as usize].waiting.push(Cursor(position + 1, weight));
+                self.nodes[node as usize].receive(token, Cursor(position + 1, weight));
                 return self.note_growth(Candidate { parent: red, symbol: token.symbol(), node });
+            }
+            if token.is_cut() {
+                return;
             }
             red = node;
         }

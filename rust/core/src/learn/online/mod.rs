@@ -244,7 +244,7 @@ impl Reservoir {
             Some((names, own)) => names.code(own, Symbol(mark as u32)).0.into(),
             None => mark + 0.0,
         });
-        self.rows.push(word, marks, count, self.clock);
+        self.rows.push(word, marks, count, self.clock, batch.is_open(row));
     }
 
     /// Pools equal rows, and then thins the words until they fit.

@@ -8,6 +8,7 @@ use rustc_hash::FxHasher;
 
 use super::names::Names;
 use super::survivors;
+use crate::data::sample::Ending;
 use crate::util::random::Stream;
 use crate::{Marks, Result, Sample, Symbol};
 
@@ -26,12 +27,14 @@ pub struct Rows {
     pub counts: Vec<u64>,
     /// The reservoir's clock when each row came.
     pub arrivals: Vec<f64>,
+    /// Whether each row is an open trace. It is empty until one is.
+    pub open: Vec<bool>,
 }
 
 impl Default for Rows {
     fn default() -> Self {
-        let (symbols, marks, counts, arrivals) = Default::default();
-        Self { symbols, marks, at_end: None, offsets: vec![0], counts, arrivals }
+        let (symbols, marks, counts, arrivals, open) = Default::default();
+        Self { symbols, marks, at_end: None, offsets: vec![0], counts, arrivals, open }
     }
 }
 
@@ -45,6 +48,7 @@ impl Rows {
         size_of_val(&self.symbols[..])
             + size_of_val(&self.marks[..])
             + ROW_BYTES * self.counts.len()
+            + self.open.len()
     }
 
     pub fn push(
@@ -53,7 +57,12 @@ impl Rows {
         marks: impl ExactSizeIterator<Item = f64>,
         count: u64,
         arrival: f64,
+        is_open: bool,
     ) {
+        if is_open || !self.open.is_empty() {
+            self.open.resize(self.counts.len(), false);
+            append(&mut self.open, [is_open].into_iter());
+        }
         append(&mut self.symbols, word);
         append(&mut self.marks, marks);
         append(&mut self.offsets, [self.symbols.len()].into_iter());
@@ -68,11 +77,16 @@ impl Rows {
             .map_or(0..0, |extra| events.start + extra * row..events.end + extra * (row + 1))
     }
 
-    /// A row's word and marks, as bytes to hash and compare.
-    fn content(&self, row: usize) -> [&[u8]; 2] {
+    /// A row's symbols, marks and ending, as bytes to hash and compare.
+    fn content(&self, row: usize) -> [&[u8]; 3] {
         let events = self.offsets[row]..self.offsets[row + 1];
         let marks = &self.marks[self.marks_at(row, &events)];
-        [bytemuck::cast_slice(&self.symbols[events]), bytemuck::cast_slice(marks)]
+        let open = self.open.get(row..=row).unwrap_or_default();
+        [
+            bytemuck::cast_slice(&self.symbols[events]),
+            bytemuck::cast_slice(marks),
+            bytemuck::cast_slice(open),
+        ]
     }
 
     /// Does the thinning that is due at `clock`, pools equal rows, and sets every arrival to 0.
@@ -106,6 +120,8 @@ impl Rows {
 
     /// Removes the rows whose count is 0.
     fn close_gaps(&mut self) {
+        let mut counts = self.counts.iter();
+        self.open.retain(|_| counts.next() != Some(&0));
         let (mut nb_rows, mut nb_events, mut nb_marks, mut start) = (0, 0, 0, 0);
         for row in 0..self.counts.len() {
             let events = start..self.offsets[row + 1];
@@ -125,6 +141,7 @@ impl Rows {
         shorten(&mut self.offsets, nb_rows + 1);
         shorten(&mut self.counts, nb_rows);
         shorten(&mut self.arrivals, nb_rows);
+        shorten(&mut self.open, nb_rows);
     }
 
     pub fn drop_unused_names(&mut self, symbols: &mut Names, categories: Option<&mut Names>) {
@@ -156,7 +173,11 @@ impl Rows {
     ) -> Result<Sample> {
         let alphabet = Arc::new(symbols.alphabet().clone());
         let sample = Sample::new(alphabet, self.symbols, self.offsets)?.with_counts(self.counts)?;
-        let sample = sample.over(&symbols.ordered());
+        let mut sample = sample.over(&symbols.ordered());
+        if !self.open.is_empty() {
+            let ending = |&is_open: &bool| if is_open { Ending::Open } else { Ending::Finished };
+            sample = sample.with_endings(self.open.iter().map(ending).collect())?;
+        }
         let Some(at_end) = self.at_end else { return Ok(sample) };
         let own = categories.map(|names| Arc::new(names.alphabet().clone()));
         let sample =

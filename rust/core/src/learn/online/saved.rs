@@ -32,6 +32,9 @@ struct SavedReservoir<'a> {
     offsets: Cow<'a, [usize]>,
     counts: Cow<'a, [u64]>,
     arrivals: Cow<'a, [f64]>,
+    /// Whether each row is an open trace. It is left out if none ever was.
+    #[serde(default, skip_serializing_if = "<[bool]>::is_empty")]
+    open: Cow<'a, [bool]>,
     /// A missing mark is null.
     #[serde(deserialize_with = "null_as_nan")]
     marks: Cow<'a, [f64]>,
@@ -61,6 +64,7 @@ impl Serialize for Reservoir {
             offsets: Cow::Borrowed(&self.rows.offsets),
             counts: Cow::Borrowed(&self.rows.counts),
             arrivals: Cow::Borrowed(&self.rows.arrivals),
+            open: Cow::Borrowed(&self.rows.open),
             marks: Cow::Borrowed(&self.rows.marks),
         }
         .serialize(serializer)
@@ -83,6 +87,7 @@ impl SavedReservoir<'_> {
             offsets: self.offsets.into_owned(),
             counts: self.counts.into_owned(),
             arrivals: self.arrivals.into_owned(),
+            open: self.open.into_owned(),
         };
         let symbols = self.symbols.into_owned().measured();
         let categories = self.categories.map(|names| names.into_owned().measured());

@@ -46,7 +46,7 @@ pub fn gains(
         let mut gain = 0.0;
         for pair in corpus.tokens[position..].windows(2).take(parameters.followed_steps) {
             let (last, token) = (pair[0].symbol(), pair[1]);
-            if representative(old) == new {
+            if pair[0].is_cut() || representative(old) == new {
                 break;
             }
             // The word was counted along its old path, and must not vouch for itself there.

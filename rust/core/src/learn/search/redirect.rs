@@ -83,7 +83,9 @@ fn candidates(learner: Learner<'_>, states: &Automaton, incoming: &Incoming) -> 
     for ((left, state), incoming) in (0..).zip(states.iter()).zip(incoming) {
         job.check()?;
         let mut whole = state.clone();
-        for IncomingCounts { source, symbol, counts } in incoming {
+        for IncomingCounts { source, symbol, counts } in
+            incoming.iter().filter(|edge| edge.counts.total > 0)
+        {
             let (Some((source, edge)), symbol) = (*source, *symbol) else { continue };
             index.choose(counts, parameters.redirect_targets, &mut targets);
             targets.retain(|&target| target != left);
