@@ -1,9 +1,11 @@
 """Threads, processes, Ctrl-C and progress."""
 
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -63,6 +65,35 @@ with multiprocessing.get_context("fork").Pool(2) as pool:
     print(pool.map(work, [model, timed]) == before)
 """
     assert run(script) == ["True"]
+
+
+@posix
+def test_no_frame_hangs_in_a_forked_child():
+    script = """
+import multiprocessing
+from pdfalearn import Detector, Predictor
+sample = model.sample(300, seed=0)
+detection, predictor = Detector.fit(sample, seed=0).detect(sample), Predictor.fit(sample)
+calls = [model.to_frame, detection.to_frame, lambda: model.attribution(0), sample.to_frame]
+calls.append(lambda: predictor.predict(sample))
+def work(index):
+    try:
+        calls[index]()
+    except RuntimeError as error:
+        return "spawn" in str(error)
+assert not any(map(work, range(5)))
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(all(pool.map(work, range(5))))
+"""
+    assert run(script) == ["True"]
+
+
+def test_every_module_takes_polars_from_the_one_that_guards_it():
+    files = Path(_native.__file__).parent.rglob("*.py")
+    direct = [
+        file.name for file in files if re.search(r"(?m)^ *import polars( as|$)", file.read_text())
+    ]
+    assert direct == ["polars.py"]
 
 
 @posix

@@ -71,7 +71,7 @@ class Certificate(Readable):
 
     def to_frame(self) -> DataFrame:
         """A polars data frame with a row for each distance: `distance`, `low` and `high`."""
-        import polars as pl
+        from .._util import polars as pl
 
         rows = [("tv", *self.tv), ("prefix_linf", *self.prefix_linf)]
         return pl.DataFrame(rows, schema=["distance", "low", "high"], orient="row")

@@ -124,7 +124,7 @@ def _table(frame: DataFrame) -> _Answer:
 
 
 def _states(model: pdfalearn.Model, _: argparse.Namespace) -> _Answer:
-    import polars as pl
+    from .._util import polars as pl
 
     frame = model.state_frame()
     example = pl.col("example").cast(pl.List(pl.String)).list.join(" > ")

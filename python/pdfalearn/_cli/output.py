@@ -140,7 +140,7 @@ def write_csv(
 
 
 def _parquet(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
-    import polars as pl
+    from .._util import polars as pl
 
     def cell(value: object) -> object:
         return value if value is None or isinstance(value, numbers.Real) else str(value)

@@ -21,7 +21,6 @@ from .._detect.alarm import Alarm
 from .._detect.detector import Detector
 from .._detect.monitor import Monitor
 from .._detect.rows import Floats, Rows, seconds, texts
-from .._formats.fork import claim_polars
 from .._formats.growing import Growing, open_growing
 from .._formats.live import UNUSED, Arrivals, LiveReader
 from .._formats.options import ReadOptions
@@ -60,7 +59,6 @@ def watch(arguments: argparse.Namespace) -> int:
         state = State(Monitor(detector, **settings))
     if state.monitor.idle is None and not (arguments.end or arguments.finish):
         warn("without --end or --idle no case ever ends, so neither ends nor drift are judged")
-    claim_polars()
     watcher = _Watcher(state, options, arguments)
     position = None if arguments.state is None else state.position
     follow = not (arguments.once or arguments.finish)

@@ -3,14 +3,13 @@
 from dataclasses import replace
 from typing import cast
 
-import polars as pl
-
 from .._formats.column import Column, DayOrder
 from .._formats.dates import read_both_ways
 from .._formats.day_order import Clues
 from .._formats.events import Events
 from .._formats.options import TableOptions
 from .._formats.times import starts_with_text
+from .._util import polars as pl
 from .positions import Where
 
 

@@ -15,16 +15,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 from dask.delayed import delayed
 from numpy.typing import NDArray
 
 from .._data.summary import Reading
 from .._formats.coded import Coded, Rows, stacked
-from .._formats.fork import claim_polars
 from .._formats.frames import FrameTable, frame_table
 from .._formats.table import Fetched
+from .._util import polars as pl
 from .positions import POSITION, place
 
 # A coded event takes so much less room that a shard can hold those of this many partitions. There
@@ -52,7 +51,6 @@ class Shard:
 
     @classmethod
     def of(cls, partition: Any, layout: Layout) -> Shard:
-        claim_polars()
         table = frame_table(partition, partial(place, partition[POSITION].to_numpy()))
         others = {
             i for i, name in enumerate(table.names) if name not in layout.coded - layout.plain
@@ -99,7 +97,6 @@ class ShardTable(FrameTable):
     """A shard as the readers take it."""
 
     def __init__(self, shard: Shard) -> None:
-        claim_polars()
         self._coded, names = list(shard.coded.values()), [*shard.coded, *shard.plain.columns]
         super().__init__(
             Reading("the table", "pandas"),
@@ -172,7 +169,6 @@ def _frame(parcels: list[tuple[int, int, bytes]]) -> Any:
 
 
 def _unpacked(parcels: Any, empty: Shard) -> Shard:
-    claim_polars()
     contents = pa.array(parcels["content"])
     order = np.argsort(parcels["position"].to_numpy()).tolist()
     return Shard.joined([pickle.loads(contents[row].as_buffer()) for row in order] or [empty])

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import polars as pl
 from dask.delayed import delayed
 
 from .._formats.cases import Remarks, Selected, select
@@ -17,12 +16,12 @@ from .._formats.coded import is_whole
 from .._formats.column import DayOrder
 from .._formats.day_order import Clues
 from .._formats.events import Events
-from .._formats.fork import claim_polars
 from .._formats.frames import NUMBER_KINDS, frame_table
 from .._formats.names import Header
 from .._formats.options import TableOptions
 from .._formats.table import PREVIEW_ROWS
 from .._formats.tables import find_roles, table_events, warn_of_unused_times, with_list_column
+from .._util import polars as pl
 from . import dates, patterns
 from .positions import numbered
 from .shards import Layout, Shard, ShardTable, as_shards, by_case
@@ -37,7 +36,6 @@ def selected_parts(frame: Any, options: TableOptions) -> tuple[list[Any], TableO
         raise ValueError(
             "templates=True mines on one machine: read a part of the log, and give that sample here"
         )
-    claim_polars()
     if frame.index.name is not None and frame.index.name not in frame.columns:
         frame = frame.reset_index()
     objects = _numeric_objects(frame)
@@ -115,7 +113,6 @@ def _kinds(shard: Shard, names: list[str]) -> dict[str, int]:
             return _WHOLE if is_whole(values.fill_nan(None)) else _REAL
         return _TEXT if values.dtype == pl.String else _WHOLE
 
-    claim_polars()
     texts = {name: _TEXT if own.names else _WHOLE for name, own in shard.coded.items()}
     return {name: texts[name] if name in texts else kind(shard.values(name)) for name in names}
 
@@ -125,7 +122,6 @@ def _widest(kinds: list[dict[str, int]]) -> dict[str, int]:
 
 
 def _events(shard: Shard, kinds: dict[str, int], options: TableOptions) -> Events:
-    claim_polars()
     plain = shard.plain.to_dict()
     for name in kinds.keys() & plain.keys():
         is_real_mark = name == options.mark and options.mark_kind != "category"

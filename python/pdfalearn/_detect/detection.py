@@ -145,7 +145,7 @@ class Detection(Readable):
 
         Ids and symbols are text. `observed` is null at a trace's end, and so is that in `expected`.
         """
-        import polars as pl
+        from .._util import polars as pl
 
         sample, rows = self._sample, np.arange(len(self._sample))
         columns: dict[str, Any] = {"row": rows}

@@ -64,7 +64,7 @@ class Explanation(Readable):
 
         The end's symbol is null. A mark's surprisal is 0 if it is among the usual 90%.
         """
-        import polars as pl
+        from .._util import polars as pl
 
         rows = [
             (at, None if symbol is END else str(symbol), surprisal, mark, at == self.position)

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 from .._data.symbols import Mark, Symbol
 from .._data.templates import Templates
 from .._data.times import Moment, microseconds
-from .._formats.fork import claim_polars
 from .._formats.values import as_span
 from .._model.arrivals import Span
 from .._model.model import Model
@@ -145,7 +144,6 @@ class Monitor(Saved, Readable):
         Its columns are `case`, `symbol` and, if it has them, `time` and `mark`; others are ignored.
         If any row is faulty, none is pushed.
         """
-        claim_polars()
         from .rows import frame_rows
 
         rows = frame_rows(frame, self._mark_kind)

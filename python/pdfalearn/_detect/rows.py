@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from .._formats import carried
@@ -15,6 +14,7 @@ from .._formats.column import Column
 from .._formats.frames import frame_table
 from .._formats.options import TableOptions
 from .._formats.times import Times, read_times
+from .._util import polars as pl
 from .._util.messages import listing
 
 Floats: TypeAlias = NDArray[np.float64]

@@ -2,8 +2,7 @@
 
 import re
 
-import polars as pl
-
+from .._util import polars as pl
 from .dates import spelling, tidy
 from .table import Table
 

@@ -13,9 +13,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
+from .._util import polars as pl
 from .column import Column
 from .options import TableOptions
 from .times import Times

@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from .._data.columns import EXACT_INTEGERS, objects
 from .._data.symbols import Symbol
+from .._util import polars as pl
 from .._util.messages import warn
 from .coded import MISSING, Coded, Rows
 from .column import Column

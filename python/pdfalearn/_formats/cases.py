@@ -7,7 +7,6 @@ from itertools import zip_longest
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from .. import _native
@@ -19,6 +18,7 @@ from .._data.templates import Templates
 from .._data.times import SampleTimes, with_cutoff, with_times
 from .._native import FormatError, Job
 from .._native.formats import Names, gather_sample, with_durations
+from .._util import polars as pl
 from .._util.messages import quote, warn
 from .._util.text import counted
 from . import carried, lifecycle, ordering, selection

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
+from .._util import polars as pl
 from .._util.messages import quote, warn
 from .column import Column
 from .events import Events

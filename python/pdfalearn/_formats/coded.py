@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Final, NamedTuple, TypeAlias
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from .._data.columns import spread
 from .._data.symbols import Symbol
 from .._native import FormatError
 from .._native.formats import Names, encode_integers, encode_texts, merge_names
+from .._util import polars as pl
 from .._util.messages import listing, quote
 from .splitting import merged_lookalikes
 

@@ -7,11 +7,11 @@ from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from .._native import FormatError
 from .._native.formats import Lines, join_stamps
+from .._util import polars as pl
 from .._util.messages import quote
 from .coded import AT_ONCE, Coded, Place, Rows
 

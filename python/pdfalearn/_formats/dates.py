@@ -8,9 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import polars as pl
-
 from .._native import FormatError
+from .._util import polars as pl
 from .._util.messages import quote
 from .column import Column, evaluate
 from .day_order import Clues, Fault

@@ -2,9 +2,8 @@
 
 import re
 
-import polars as pl
-
 from .._data.summary import Reading
+from .._util import polars as pl
 from .._util.messages import quote
 from .coded import Coded
 from .column import Column, Stamps, by_line, text_series

@@ -6,8 +6,7 @@
 import re
 from typing import NamedTuple
 
-import polars as pl
-
+from .._util import polars as pl
 from .._util.messages import quote
 from .column import Column
 from .options import TableOptions

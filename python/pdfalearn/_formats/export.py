@@ -3,15 +3,14 @@
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from .._data.columns import spread
 from .._data.sample import Sample
 from .._native import LimitError
+from .._util import polars as pl
 from .._util.messages import warn
 from .._util.text import counted
-from .fork import claim_polars
 from .names import written_name
 
 _MAX_ROWS = 2**31
@@ -29,7 +28,6 @@ def sample_frame(sample: Sample, times: bool) -> pl.DataFrame:
 
 def event_rows(sample: Sample, times: bool = False) -> tuple[pl.DataFrame, NDArray[np.intp]]:
     """That table, with a row of no symbol for each empty trace, and each row's case's number."""
-    claim_polars()
     lengths = np.diff(sample.offsets)
     sizes = np.maximum(lengths, 1)
     if sample.total > len(sample) and (size := sizes @ sample.counts.astype(float)) > _MAX_ROWS:

@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from .._data.summary import Reading
+from .._util import polars as pl
 from .coded import Place
 from .column import Column
 from .table import PREVIEW_ROWS, Fetched, Table, with_codes

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 
 from .._native import FormatError
+from .._util import polars as pl
 from .coded import MISSING, Coded, Place, stacked
 from .column import Column, Stamps
 from .events import Events

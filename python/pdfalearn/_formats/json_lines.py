@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from .._data.summary import Reading
 from .._native import LimitError
+from .._util import polars as pl
 from .column import by_line
 from .frames import text_lists
 from .source import Source

@@ -8,11 +8,11 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from .._data.summary import Reading
 from .._native import FormatError
+from .._util import polars as pl
 from .._util.messages import quote
 from . import carried, cases, lifecycle, selection, tables
 from .coded import MISSING, Coded, exploded

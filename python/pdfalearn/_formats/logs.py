@@ -3,9 +3,9 @@
 import re
 
 import numpy as np
-import polars as pl
 
 from .._data.summary import Reading
+from .._util import polars as pl
 from .._util.messages import quote, warn
 from .._util.text import counted
 from .column import by_line

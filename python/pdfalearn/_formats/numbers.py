@@ -1,9 +1,9 @@
 """Numbers as people write them: with a decimal point or comma, and with grouped thousands."""
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
+from .._util import polars as pl
 from .column import Column
 
 _NOT_A_VALUE = ("", "-", "#n/a", "<na>", "n/a", "na", "nan", "none", "null")

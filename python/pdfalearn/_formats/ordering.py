@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from .._data.columns import spread
 from .._native import FormatError, Job
 from .._native.formats import group_cases, time_steps
+from .._util import polars as pl
 from .._util.messages import quote
 from .coded import MISSING, Coded
 from .column import Column

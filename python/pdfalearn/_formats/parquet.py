@@ -7,9 +7,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import IO
 
-import polars as pl
-
 from .._data.summary import Reading
+from .._util import polars as pl
 from .frames import FrameTable, from_arrow, lazy_columns
 from .panics import unprinted_panics
 from .source import Source

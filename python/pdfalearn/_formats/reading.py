@@ -12,7 +12,6 @@ from .._data.summary import Reading
 from .._util.job import job
 from .detect import detect
 from .doubts import doubt_lines
-from .fork import claim_polars
 from .options import TABLES, ReadOptions, TableOptions
 from .source import Paths, Source, files
 from .stated import with_endings
@@ -107,7 +106,6 @@ def _collapsed(sample: Sample) -> Sample:
 
 def open_table(source: Source, format: str, constants: Mapping[str, str]) -> "Table":
     """The columns of a file in any of the formats of tables, other than XES."""
-    claim_polars()
     from . import delimited, json_lines, logs, parquet, workbook
 
     if format == "parquet":
@@ -123,7 +121,6 @@ def open_table(source: Source, format: str, constants: Mapping[str, str]) -> "Ta
 
 
 def _events(source: Source, format: str, constants: Mapping[str, str]) -> "Events":
-    claim_polars()
     from . import doubts, tables, xes
 
     source.options.check_marks()
@@ -141,7 +138,6 @@ read.__doc__ = inspect.cleandoc(read.__doc__ or "") + "".join(
 
 
 def from_frame(frame: Any, table_options: Mapping[str, Any]) -> Sample:
-    claim_polars()
     from . import cases, frames, tables
 
     options = TableOptions(table_options)

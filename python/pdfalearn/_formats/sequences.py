@@ -5,12 +5,12 @@ import re
 from collections.abc import Callable, Sequence
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from .._data.symbols import Symbol
 from .._native import FormatError
 from .._native.formats import OVERFLOW
+from .._util import polars as pl
 from .._util.messages import quote, warn
 from .coded import Coded, Place, exploded, stacked
 from .column import Column

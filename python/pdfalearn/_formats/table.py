@@ -6,10 +6,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import polars as pl
-
 from .._data.summary import Reading
 from .._native import FormatError
+from .._util import polars as pl
 from .coded import Coded, Place
 from .column import Column
 

@@ -4,11 +4,11 @@ import re
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from .._data.summary import Reading
 from .._native import FormatError
+from .._util import polars as pl
 from .._util.messages import listing, quote, warn
 from . import sequences
 from .advice import has_dates, table_advice

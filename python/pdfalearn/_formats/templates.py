@@ -7,10 +7,9 @@ miner, and is the same for the file that gave the templates as for any later one
 from collections import defaultdict
 from collections.abc import Iterable
 
-import polars as pl
-
 from .._data.templates import MASKS, WILDCARD, Templates
 from .._native import LimitError
+from .._util import polars as pl
 from .coded import Coded
 
 # The share of its words that a message must have in common with a template to join it.

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from .._native import FormatError
 from .._native.formats import INTEGER, probe_stamps, time_gaps
+from .._util import polars as pl
 from .._util.job import job
 from .._util.messages import quote
 from .coded import AT_ONCE, MISSING, Rows

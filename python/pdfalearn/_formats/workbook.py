@@ -7,10 +7,10 @@ import zlib
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from .._data.summary import Reading
 from .._native import LimitError
+from .._util import polars as pl
 from .._util.messages import listing, quote
 from .column import by_line
 from .header import LINES_SEARCHED

@@ -4,11 +4,11 @@ import io
 import re
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from .._data.columns import are_gaps
 from .._data.sample import Sample
+from .._util import polars as pl
 from .._util.messages import quote, warn
 from .export import event_rows
 from .names import EMPTY, GUARDED, written_name

@@ -8,11 +8,11 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from .._data.summary import Reading
 from .._native import FormatError
+from .._util import polars as pl
 from .._util.messages import listing, quote
 from .coded import MISSING, Coded, one_stream
 from .column import Column, by_line, text_series

@@ -124,7 +124,7 @@ class Questions(Saved):
         Raises:
             ValueError: The goal cannot come, or a symbol is unknown.
         """
-        import polars as pl
+        from .._util import polars as pl
 
         goals = self._goal("goal", goal)
         chances: NDArray[np.float64] = self._solved(questions.reach, goals, ())

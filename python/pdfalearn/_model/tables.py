@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from .. import _native
 from .._data.sample import Sample
 from .._native import LimitError, marked, questions
+from .._util import polars as pl
 from .._util.job import job
 from .._util.text import symbol_name
 from .flow import seldom_marked

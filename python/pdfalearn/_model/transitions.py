@@ -124,7 +124,7 @@ class Graph:
 
     def symbol_column(self) -> Series:
         """The symbols as a polars column, which has one type: integers if all are, or else text."""
-        import polars as pl
+        from .._util import polars as pl
 
         if self.symbols and all(isinstance(symbol, int) for symbol in self.symbols):
             return pl.Series(self.symbols, dtype=pl.Int64)

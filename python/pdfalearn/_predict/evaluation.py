@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from .._data.sample import Sample
 from .._data.symbols import Symbol
+from .._util import polars as pl
 from .._util.text import Readable, counted, format_mark, symbol_name
 from . import times
 from .times import Floats

@@ -8,7 +8,6 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from .._data.sample import Sample, Words, as_sample
@@ -22,6 +21,7 @@ from .._model.report import Report
 from .._model.saved import Saved
 from .._native import predictor
 from .._util import checks
+from .._util import polars as pl
 from .._util.job import job
 from .._util.messages import warn
 from .._util.text import counted, symbol_name

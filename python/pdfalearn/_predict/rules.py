@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-import polars as pl
-
 from .._model.model import Model
+from .._util import polars as pl
 from .._util.text import format_mark, printable, shares, symbol_name
 from .attributes import Attribute
 

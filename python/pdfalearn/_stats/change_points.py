@@ -112,7 +112,7 @@ class ChangePoints(Readable):
 
     def to_frame(self) -> DataFrame:
         """A polars data frame with a row per change, which has its main difference."""
-        import polars as pl
+        from .._util import polars as pl
 
         changes, times = self.changes, self._sample.start_times
         indices = np.array([change.index for change in changes], dtype=np.int64)

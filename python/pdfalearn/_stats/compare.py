@@ -137,7 +137,7 @@ class Comparison(Readable):
 
 def difference_frame(differences: Iterable[Difference | None]) -> DataFrame:
     """A row for each difference, and an empty one for `None`."""
-    import polars as pl
+    from .._util import polars as pl
 
     def row(found: Difference) -> tuple[object, ...]:
         within = found.within or (None, None)

@@ -83,7 +83,7 @@ class MDP(Saved):
 
     def to_frame(self) -> DataFrame:
         """The `edges` as a polars data frame."""
-        import polars as pl
+        from ..._util import polars as pl
 
         edges = self.edges()
         kinds = {"state": pl.Int64, "next_state": pl.Int64, "probability": pl.Float64}

@@ -84,7 +84,7 @@ class Names:
 
     def column(self, indices: Sequence[int]) -> Series:
         """Some of them as a polars column, of integers if all are, or else of text."""
-        import polars as pl
+        from ..._util import polars as pl
 
         if self.symbols and all(isinstance(symbol, int) for symbol in self.symbols):
             return pl.Series([self.symbols[index] for index in indices], dtype=pl.Int64)

@@ -80,7 +80,7 @@ class Strategy(Readable):
         A row holds from so many steps left, up to the state's next row. Without a bound on the
         steps, each state has one row, and `steps_left` is null.
         """
-        import polars as pl
+        from ..._util import polars as pl
 
         rows = [(state, *rule) for state, rules in enumerate(self._core.rules()) for rule in rules]
         left = [None if self.steps is None else row[1] for row in rows]
