@@ -42,6 +42,7 @@ pub mod detect;
 pub mod formats;
 pub mod learn;
 pub mod model;
+pub mod numeric;
 pub mod pac;
 pub mod predict;
 pub mod stats;

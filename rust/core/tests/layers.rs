@@ -4,8 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// The topics from the bottom up, each with the names that the crate's root exports from it.
-const LAYERS: [&[&str]; 10] = [
+const LAYERS: [&[&str]; 11] = [
     &["util", "Error", "Job", "Result"],
+    &["numeric"],
     &["data", "Alphabet", "Ending", "Marks", "Name", "Sample", "Symbol", "Trie"],
     &["formats"],
     &["model", "Backoff", "Edge", "Pdfa", "Row", "StateId"],

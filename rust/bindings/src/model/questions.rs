@@ -83,7 +83,7 @@ fn likeliest_entries(
     model: &PyPdfa,
     job: &PyJob,
 ) -> PyResult<Vec<Option<(u32, u32)>>> {
-    let entries = job.run(py, |job| model.0.likeliest_entries(job))?;
+    let entries = job.run(py, |_| Ok(model.0.likeliest_entries()))?;
     Ok(entries.into_iter().map(|entry| entry.map(|(state, symbol)| (state.0, symbol.0))).collect())
 }
 

@@ -31,6 +31,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::learn::{self, learn};
 use crate::model::marked::Gpdfa;
+use crate::numeric::quantile::{Tie, quantile};
 use crate::util::error::ensure;
 use crate::{Job, Pdfa, Result, Sample};
 use calibration::{Calibration, Checks, Stages};
@@ -200,18 +201,9 @@ fn least_held_out(rate: f64) -> Result<f64> {
 
 /// The least length that each share of a sample's traces does not exceed.
 fn length_quantiles<const N: usize>(sample: &Sample, shares: [f64; N]) -> [usize; N] {
-    let mut lengths: Vec<(usize, u64)> =
-        (0..sample.len()).map(|row| (sample.word(row).len(), sample.count(row))).collect();
-    lengths.sort_unstable();
-    let mut total = 0;
-    for (_, count) in &mut lengths {
-        total += *count;
-        *count = total;
-    }
-    shares.map(|share| {
-        let index = lengths.partition_point(|&(_, up_to)| (up_to as f64) < share * total as f64);
-        lengths[index].0
-    })
+    let weighted = |row| (sample.word(row).len() as f64, sample.count(row) as f64);
+    let mut lengths: Vec<_> = (0..sample.len()).map(weighted).collect();
+    shares.map(|share| quantile(&mut lengths, share, Tie::Lower).unwrap_or(0.0) as usize)
 }
 
 /// The traces to learn from, and `size` others. The split is the same whether copies are rows or counts.

@@ -6,6 +6,7 @@ use std::collections::BinaryHeap;
 use rustc_hash::FxHashMap;
 
 use super::{Pdfa, StateId};
+use crate::numeric::paths::{cost, shortest_paths};
 use crate::{Error, Job, Result, Symbol};
 
 /// The most prefixes that the search may hold.
@@ -18,10 +19,6 @@ const MAX_SYMBOLS: usize = 100_000_000;
 /// Costs are not negative, so their bits sort as they do.
 fn cheapest_first(cost: f64) -> Reverse<u64> {
     Reverse((cost + 0.0).to_bits())
-}
-
-fn cost(probability: f64) -> f64 {
-    (-probability.ln()).max(0.0)
 }
 
 impl Pdfa {
@@ -100,7 +97,7 @@ impl Pdfa {
         Ok(!open.is_empty())
     }
 
-    /// For each row, a lower bound on the cost of ending, by Dijkstra's algorithm from the final state.
+    /// For each row, a lower bound on the cost of ending.
     ///
     /// It is exact but for letting a row use a back-off's edge that its own edge overrides.
     fn least_costs_to_end(&self) -> Vec<f64> {
@@ -110,19 +107,11 @@ impl Pdfa {
             for (next, probability) in
                 edges.chain(row.backoff.map(|backoff| (backoff.row, backoff.weight)))
             {
-                sources[next.index()].push((id, cost(probability)));
+                sources[next.index()].push((id, cost(probability), ()));
             }
         }
-        let mut least = vec![f64::INFINITY; self.rows.len()];
-        let mut queue = BinaryHeap::from([(cheapest_first(0.0), self.nb_states)]);
-        while let Some((Reverse(bits), row)) = queue.pop() {
-            if least[row].is_infinite() {
-                least[row] = f64::from_bits(bits);
-                let step =
-                    |&(source, cost): &(usize, f64)| (cheapest_first(cost + least[row]), source);
-                queue.extend(sources[row].iter().map(step));
-            }
-        }
-        least
+        let into = |row: usize| sources[row].iter().copied();
+        let routes = shortest_paths(self.rows.len(), [(self.nb_states, 0.0)], into);
+        routes.iter().map(|route| route.cost).collect()
     }
 }

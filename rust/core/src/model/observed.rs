@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::{Pdfa, StateId};
+use crate::numeric::quantile::{Tie, quantile};
 use crate::{Error, Job, Result, Sample, Symbol};
 
 /// Steps per parallel task.
@@ -27,15 +28,8 @@ impl Observed {
 
     /// The middle mark, or the mean of the middle two.
     pub fn median(&self) -> f64 {
-        let half = 0.5 * self.count();
-        let middle = |marks: &mut dyn Iterator<Item = &(f64, u64)>| {
-            let ranked = marks.scan(0.0, |rank, &(mark, count)| {
-                *rank += count as f64;
-                Some((mark, *rank))
-            });
-            ranked.filter(|entry| entry.1 >= half).map(|entry| entry.0).next().unwrap_or(f64::NAN)
-        };
-        middle(&mut self.0.iter()).midpoint(middle(&mut self.0.iter().rev()))
+        let mut weighted: Vec<_> = self.0.iter().map(|&(mark, n)| (mark, n as f64)).collect();
+        quantile(&mut weighted, 0.5, Tie::Mean).unwrap_or(f64::NAN)
     }
 }
 

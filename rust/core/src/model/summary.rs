@@ -1,7 +1,7 @@
 //! Exact expectations over all of a model's words.
 
 use super::{Pdfa, StateId};
-use crate::util::linear::Flows;
+use crate::numeric::flows::Flows;
 use crate::{Job, Result, Symbol};
 
 impl Pdfa {

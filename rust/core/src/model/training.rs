@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Pdfa;
+use crate::numeric::quantile::{Tie, quantile};
 use crate::{Alphabet, Sample};
 
 /// The levels of the quantiles that are kept.
@@ -56,16 +57,8 @@ fn durations(sample: &Sample) -> Vec<(f64, f64)> {
         return vec![];
     }
     let sum = |row| sample.word_marks(row).iter().filter(|mark| !mark.is_nan()).sum::<f64>() + 0.0;
-    let mut sums: Vec<(f64, u64)> =
-        (0..sample.len()).map(|row| (sum(row), sample.count(row))).collect();
-    sums.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    let quantile = |level: f64| {
-        let mut left = level * sample.total() as f64;
-        let found = sums.iter().find(|entry| {
-            left -= entry.1 as f64;
-            left <= 0.0
-        });
-        found.map(|entry| (level, entry.0)).filter(|entry| entry.1.is_finite())
-    };
-    LEVELS.into_iter().filter_map(quantile).collect()
+    let mut sums: Vec<_> =
+        (0..sample.len()).map(|row| (sum(row), sample.count(row) as f64)).collect();
+    let at = |level| quantile(&mut sums, level, Tie::Lower).map(|sum| (level, sum));
+    LEVELS.into_iter().filter_map(at).filter(|entry| entry.1.is_finite()).collect()
 }

@@ -8,7 +8,7 @@ use rand::RngExt;
 use rustc_hash::FxHashMap;
 
 use super::Counts;
-use crate::util::binomial::{MAX_TRIALS, binomial};
+use crate::numeric::binomial::{MAX_TRIALS, binomial};
 use crate::util::memory;
 use crate::util::random::{self, Stream};
 use crate::{Edge, Error, Job, Pdfa, Result, Sample, StateId, Symbol};

@@ -1,9 +1,7 @@
 //! Plumbing that knows nothing of automata.
 
-pub(crate) mod binomial;
 pub(crate) mod error;
 pub mod job;
-pub mod linear;
 pub mod memory;
 pub mod random;
 pub mod store;

@@ -7,7 +7,7 @@ use rand::RngExt;
 use rand_distr::Binomial;
 
 use super::Sample;
-use crate::util::binomial::thin;
+use crate::numeric::binomial::thin;
 use crate::util::error::ensure;
 use crate::util::random::Stream;
 use crate::{Job, Result};

@@ -1,5 +1,7 @@
 //! The evidence that a feature is commoner in one group of cases than in another.
 
+use crate::numeric::contingency::{TwoByTwo, log_factorial};
+
 /// Batches understate a dependence that outlasts them, and a dependent mean has heavier tails than
 /// its variance says. So the excess dispersion counts this many times.
 const CAUTION: f64 = 2.0;
@@ -41,16 +43,10 @@ pub fn is_promising(more: Share, fewer: Share, needed: f64) -> bool {
 }
 
 /// Minus the log of an upper bound on the p-value of Fisher's exact test that the feature is commoner
-/// in `more`. The hypergeometric law is log-concave, so a geometric series bounds its tail.
+/// in `more`.
 pub fn evidence(more: Share, fewer: Share) -> f64 {
-    let [a, b, c, d] = [more.hits, more.cases - more.hits, fewer.hits, fewer.cases - fewer.hits];
-    let ratio = b * c / ((a + 1.0) * (d + 1.0));
-    if ratio >= 1.0 {
-        return 0.0;
-    }
-    let logs = |counts: &[f64]| counts.iter().map(|n| libm::lgamma(n + 1.0)).sum::<f64>();
-    let first = logs(&[a + b, c + d, a + c, b + d]) - logs(&[a, b, c, d, a + b + c + d]);
-    (libm::log1p(-ratio) - first).max(0.0)
+    -TwoByTwo::new([more.hits, fewer.hits], [more.cases, fewer.cases])
+        .log_fisher_bound(log_factorial)
 }
 
 /// How many times more a feature's share varies than it would among independent cases: at least 1.

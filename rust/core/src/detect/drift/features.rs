@@ -12,6 +12,7 @@ use crate::detect::reading::Reading;
 use crate::detect::rules::Tally;
 use crate::detect::score::{Scorer, Sums};
 use crate::detect::steps::{Step, weight_of};
+use crate::numeric::quantile::{Tie, quantile};
 use crate::util::error::ensure;
 use crate::{Job, Result, Sample, StateId, Symbol};
 
@@ -121,14 +122,10 @@ impl Usual {
 }
 
 /// Of values with their counts; 0 if there are none.
-fn median(mut counted: Vec<(f64, u64)>) -> f64 {
-    counted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    let mut left = counted.iter().map(|entry| entry.1).sum::<u64>().div_ceil(2);
-    let found = counted.into_iter().find(|entry| {
-        left = left.saturating_sub(entry.1);
-        left == 0
-    });
-    found.map_or(0.0, |entry| entry.0)
+fn median(counted: Vec<(f64, u64)>) -> f64 {
+    let mut weighted: Vec<_> =
+        counted.iter().map(|&(value, count)| (value, count as f64)).collect();
+    quantile(&mut weighted, 0.5, Tie::Lower).unwrap_or(0.0)
 }
 
 /// What a case must remember of its steps, besides its sums and counts.

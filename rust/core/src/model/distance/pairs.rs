@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::table::{Pair, Table};
 use super::{Distance, spread};
-use crate::util::linear::Flows;
+use crate::numeric::flows::Flows;
 use crate::{Job, Result};
 
 /// The most pairs, and transitions between them, that are solved as one linear system.

@@ -10,7 +10,8 @@ use std::collections::BinaryHeap;
 use rustc_hash::FxHashMap;
 
 use super::Distance;
-use super::table::{Pair, Ranked, Table};
+use super::table::{Pair, Table};
+use crate::numeric::paths::Ranked;
 use crate::{Job, Result};
 
 /// The search ends when no prefix can beat the best gap by more than this.

@@ -1,9 +1,7 @@
 //! A model with its back-offs written out, over an alphabet that it shares with another.
 
-use std::cmp::Ordering;
-use std::collections::BinaryHeap;
-
-use crate::util::linear::Flows;
+use crate::numeric::flows::Flows;
+use crate::numeric::paths::{cost, shortest_paths};
 use crate::{Alphabet, Error, Job, Pdfa, Result, StateId, Symbol};
 
 /// The most transitions that a model may have, those of its smoothing included.
@@ -178,46 +176,23 @@ impl<'a> Table<'a> {
         Ok(sums)
     }
 
-    /// The probability of each state's likeliest word, by Dijkstra's algorithm from the ends.
+    /// The probability of each state's likeliest trace.
     pub fn peaks(&self) -> Vec<f64> {
-        let (sources, mut peaks) = (self.sources(), self.stops.clone());
-        let mut heap: BinaryHeap<_> =
-            self.states().map(|state| Ranked(peaks[state as usize], state as usize)).collect();
-        while let Some(Ranked(peak, state)) = heap.pop() {
-            if peak < peaks[state] {
-                continue;
-            }
-            for &(source, probability) in &sources[state] {
-                let (source, through) = (source as usize, probability.min(1.0) * peak);
-                if through > peaks[source] {
-                    peaks[source] = through;
-                    heap.push(Ranked(through, source));
-                }
+        let sources = self.sources();
+        let ends = self.stops.iter().map(|&stop| cost(stop)).enumerate();
+        let into =
+            |state: usize| sources[state].iter().map(|&(from, p)| (from as usize, cost(p), p));
+        let routes = shortest_paths(self.stops.len(), ends, into);
+        // Multiplying along the routes keeps the digits that the logarithms lose.
+        let mut peaks = vec![f64::NAN; routes.len()];
+        let mut pending: Vec<usize> = (0..routes.len()).collect();
+        while let Some(state) = pending.pop() {
+            match routes[state].entry {
+                None => peaks[state] = self.stops[state],
+                Some((next, _)) if peaks[next].is_nan() => pending.extend([state, next]),
+                Some((next, probability)) => peaks[state] = probability.min(1.0) * peaks[next],
             }
         }
         peaks
     }
 }
-
-/// An item of a heap, ordered by its number alone.
-pub struct Ranked<T>(pub f64, pub T);
-
-impl<T> Ord for Ranked<T> {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.0.total_cmp(&other.0)
-    }
-}
-
-impl<T> PartialOrd for Ranked<T> {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl<T> PartialEq for Ranked<T> {
-    fn eq(&self, other: &Self) -> bool {
-        self.cmp(other).is_eq()
-    }
-}
-
-impl<T> Eq for Ranked<T> {}

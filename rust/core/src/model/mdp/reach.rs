@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 
 use super::{Mdp, Transition, choices, on};
-use crate::model::questions::solve::{Equation, solve};
+use crate::numeric::solve::{Equation, solve};
 use crate::{Job, Result, StateId, Symbol};
 
 /// An input replaces another only if it is better by this share, which is more than rounding.

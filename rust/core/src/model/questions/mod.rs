@@ -4,16 +4,13 @@
 
 mod markov;
 mod passage;
-pub(super) mod solve;
-
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 
 pub(super) use markov::Markov;
 pub use passage::{Distribution, Passage};
-use solve::{Equation, solve};
 
 use super::{Pdfa, StateId};
+use crate::numeric::paths::{cost, shortest_paths};
+use crate::numeric::solve::{Equation, solve};
 use crate::util::error::ensure;
 use crate::{Job, Result, Symbol};
 
@@ -145,31 +142,21 @@ impl Pdfa {
 
     /// For each state, the last step of its likeliest prefix: the state before, and the symbol.
     ///
-    /// The initial state has none, nor has one that cannot be reached. This is Dijkstra's algorithm.
-    pub fn likeliest_entries(&self, job: &Job) -> Result<Vec<Option<(StateId, Symbol)>>> {
-        let markov = self.markov();
-        let mut costs = vec![f64::INFINITY; markov.nodes.len()];
-        let mut entries = vec![None; markov.nodes.len()];
-        costs[0] = 0.0;
-        // Costs are never negative, so their bits sort as they do.
-        let mut queue = BinaryHeap::from([Reverse((0, 0))]);
-        while let Some(Reverse((bits, node))) = queue.pop() {
-            job.check()?;
-            if bits > costs[node].to_bits() {
-                continue;
+    /// The initial state has none, nor has one that cannot be reached.
+    pub fn likeliest_entries(&self) -> Vec<Option<(StateId, Symbol)>> {
+        let nodes = &self.markov().nodes;
+        let branches = |node: usize| {
+            nodes[node].iter().map(|b| (b.to as usize, cost(b.probability), b.symbol))
+        };
+        let routes = shortest_paths(nodes.len(), [(0, 0.0)], branches);
+        let entry = |state: usize| {
+            let (mut from, symbol) = routes[state].entry?;
+            // Inner nodes only pick a block of symbols, on the way from a state.
+            while from > self.nb_states {
+                from = routes[from].entry?.0;
             }
-            let above = entries[node].filter(|_| node > self.nb_states);
-            let state = above.map_or(StateId(node as u32), |(state, _)| state);
-            for branch in &markov.nodes[node] {
-                let (to, cost) =
-                    (branch.to as usize, costs[node] - branch.probability.min(1.0).ln());
-                if cost < costs[to] {
-                    (costs[to], entries[to]) = (cost, Some((state, branch.symbol)));
-                    queue.push(Reverse((cost.to_bits(), to)));
-                }
-            }
-        }
-        entries.truncate(self.nb_states);
-        Ok(entries)
+            Some((StateId(from as u32), symbol))
+        };
+        (0..self.nb_states).map(entry).collect()
     }
 }

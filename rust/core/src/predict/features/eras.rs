@@ -3,6 +3,7 @@
 //! A new case falls in the latest era. Old cases thus count for it only as far as they are alike.
 
 use super::{Feature, Scale};
+use crate::numeric::quantile::{Tie, unweighted};
 use crate::predict::cases::{Cases, seconds};
 
 const MAX_ERAS: usize = 20;
@@ -32,12 +33,11 @@ pub fn eras(mut starts: Vec<f64>, cases: &Cases<'_>) -> Scale {
 /// are missing or cut short. A short last era would learn that cases have become quick.
 fn latest_cut(cases: &Cases<'_>) -> f64 {
     let duration = |row| cases.durations(row).iter().copied().map(seconds).sum::<f64>();
-    let mut durations: Vec<f64> = (0..cases.sample.len()).map(duration).collect();
+    let durations: Vec<f64> = (0..cases.sample.len()).map(duration).collect();
     let ends = cases.starts.iter().zip(&durations).map(|(start, duration)| start + duration);
     let end = ends.fold(f64::MIN, f64::max);
     let last_start = cases.starts.iter().copied().fold(f64::MIN, f64::max);
-    durations.sort_unstable_by(f64::total_cmp);
-    let quantile = |level: f64| durations[(level * durations.len() as f64) as usize];
-    let is_cut = !cases.running.contains(&true) && end - last_start < quantile(SLOW) / 2.0;
-    if is_cut { end - SLOW_CASES * quantile(SLOW) } else { f64::INFINITY }
+    let slow = unweighted(durations, SLOW, Tie::Upper).unwrap_or(0.0);
+    let is_cut = !cases.running.contains(&true) && end - last_start < slow / 2.0;
+    if is_cut { end - SLOW_CASES * slow } else { f64::INFINITY }
 }

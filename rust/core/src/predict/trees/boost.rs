@@ -5,9 +5,10 @@ use rand::RngExt;
 use super::Forest;
 use super::estimate::{Estimate, Example};
 use super::grow::{Candidate, Grower, Sums};
-use super::loss::{Loss, weighted_median};
+use super::loss::Loss;
 use super::tree::Tree;
 use crate::Result;
+use crate::numeric::quantile::{Tie, quantile};
 use crate::predict::features::{Column, Feature, Table};
 use crate::util::random::{Stream, stream};
 
@@ -178,7 +179,8 @@ impl<'a> Booster<'a> {
                     let unit = self.estimates[row as usize].unit;
                     ((self.problem.targets[row as usize] - self.score(row)) / unit, unit)
                 };
-                weighted_median(&mut rows.iter().map(error).collect::<Vec<_>>()) as f32
+                let mut errors: Vec<_> = rows.iter().map(error).collect();
+                quantile(&mut errors, 0.5, Tie::Lower).unwrap_or(0.0) as f32
             }
         }
     }

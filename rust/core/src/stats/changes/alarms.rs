@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::hypergeometric::Factorials;
 use super::series::{Disjoint, Series};
+use crate::numeric::hypergeometric::Factorials;
 
 /// The most events that have a say in where a change lies: those that show it soonest.
 const WITNESSES: usize = 64;

@@ -10,8 +10,8 @@
 use std::ops::Range;
 
 use super::alarms::{Group, disjoint};
-use super::hypergeometric::Factorials;
 use super::series::Disjoint;
+use crate::numeric::hypergeometric::Factorials;
 use crate::{Job, Result};
 
 /// The largest blocks that are measured are so many to a series.

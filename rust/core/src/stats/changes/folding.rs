@@ -10,7 +10,7 @@
 //! one symbol stays unless a finding nearly restates it: an outcome matters even once it is explained.
 
 use super::chain::{Chain, Split};
-use super::table::Table;
+use crate::numeric::contingency::TwoByTwo;
 use crate::stats::discrepancy::{Counts, Event, MarkSet};
 use crate::{Job, Result, Sample, Symbol};
 
@@ -48,10 +48,10 @@ pub struct Finding {
 /// The words of each side that are in an event, and then those in its scope.
 type Cells = [Counts; 2];
 
-fn table([inside, scope]: Cells) -> Table {
+fn table([inside, scope]: Cells) -> TwoByTwo {
     let [cell, event, side, total] =
         [inside[0], inside[0] + inside[1], scope[0], scope[0] + scope[1]];
-    Table { cell: cell as f64, event: event as f64, side: side as f64, total: total as f64 }
+    TwoByTwo { cell: cell as f64, event: event as f64, side: side as f64, total: total as f64 }
 }
 
 fn add(sum: &mut Cells, more: &Cells) {
@@ -60,8 +60,9 @@ fn add(sum: &mut Cells, more: &Cells) {
 
 /// The Cochran-Mantel-Haenszel statistic: the squared standardised gap, summed over strata.
 fn stratified(tables: impl Iterator<Item = Cells>) -> f64 {
-    let sum =
-        |(excess, variance), table: Table| (excess + table.excess(), variance + table.variance());
+    let sum = |(excess, variance), table: TwoByTwo| {
+        (excess + table.excess(), variance + table.variance())
+    };
     let (excess, variance) = tables.map(table).fold((0.0, 0.0), sum);
     if variance > 0.0 { excess * excess / variance } else { 0.0 }
 }

@@ -12,12 +12,9 @@ mod change_points;
 mod compare;
 mod dependence;
 mod folding;
-mod hypergeometric;
 mod permutations;
 mod placing;
 mod series;
 mod sums;
-mod table;
-
 pub use change_points::{Change, Search, change_points, search};
 pub use compare::{Comparison, Difference, MAX_WORDS, compare};

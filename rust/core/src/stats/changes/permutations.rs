@@ -8,9 +8,9 @@ use multiversion::multiversion;
 use rand::Rng;
 
 use super::chain::{Chain, Split};
-use super::hypergeometric;
 use super::sums::{Block, Count, LANES, Lanes, blocks_of};
-use super::table::Table;
+use crate::numeric::contingency::TwoByTwo;
+use crate::numeric::hypergeometric;
 use crate::util::job::blocks;
 use crate::util::memory;
 use crate::util::random::{self, Stream};
@@ -54,8 +54,8 @@ pub struct Pool<'a> {
 impl Pool<'_> {
     /// The table of an event, given the first side's words before each stop of its chain.
     #[inline]
-    fn table(&self, split: &Split, before: impl Fn(usize) -> u32) -> Table {
-        Table {
+    fn table(&self, split: &Split, before: impl Fn(usize) -> u32) -> TwoByTwo {
+        TwoByTwo {
             cell: f64::from(before(split.inside.end) - before(split.inside.start)),
             event: split.size as f64,
             side: f64::from(split.scope.map_or(self.side, before)),
@@ -78,7 +78,7 @@ impl Pool<'_> {
     pub fn perfect_score(&self) -> f64 {
         let (side, total) =
             (f64::from(self.side), self.counts.iter().copied().map(f64::from).sum());
-        TRUST[TRUST.len() - 1] * Table { cell: side, event: side, side, total }.score()
+        TRUST[TRUST.len() - 1] * TwoByTwo { cell: side, event: side, side, total }.score()
     }
 
     /// The largest score in each of `nb_deals` random deals.
@@ -184,7 +184,7 @@ fn largest_scores(pool: &Pool<'_>, pieces: &mut [Lanes<u32>]) -> [f64; LANES] {
             let (event, total) = (split.size as f64, split.total as f64);
             let table = |lane: usize| {
                 let cell = f64::from(end[lane].wrapping_sub(start[lane]));
-                Table { cell, event, side: f64::from(side[lane]), total }
+                TwoByTwo { cell, event, side: f64::from(side[lane]), total }
             };
             let doubt = trust.recip();
             let contends = |lane: usize, best: f64| table(lane).may_exceed(best * doubt);

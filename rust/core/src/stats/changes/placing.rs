@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
-use super::hypergeometric::Factorials;
 use super::series::Series;
+use crate::numeric::hypergeometric::Factorials;
 
 /// Steps in the search for the weight of the witnesses. They find it to 2%.
 const BISECTIONS: usize = 8;

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use multiversion::multiversion;
 
-use super::hypergeometric::Factorials;
+use crate::numeric::hypergeometric::Factorials;
 
 /// The blocks in a window's two parts. The lopsided ones see short bursts, and changes near an end.
 const SHAPES: [[usize; 2]; 4] = [[4, 4], [6, 6], [2, 16], [16, 2]];

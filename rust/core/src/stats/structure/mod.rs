@@ -14,7 +14,8 @@ pub use features::{Future, Past};
 pub use screen::Claim;
 
 use super::words::distinct;
-use crate::util::binomial::thin;
+use crate::numeric::binomial::thin;
+use crate::numeric::contingency::TwoByTwo;
 use crate::util::random::{self, Stream};
 use crate::{Job, Pdfa, Result, Sample};
 
@@ -82,13 +83,10 @@ pub fn test(
 
     let mut misfits = measure(model, &words, &first, &claims, stream, job)?;
     for (rank, misfit) in (1..).zip(&mut misfits) {
-        let Misfit { mut hits, mut sizes, .. } = *misfit;
-        if !misfit.claim.likelier {
-            hits.reverse();
-            sizes.reverse();
-        }
+        let table = TwoByTwo::new(misfit.hits.map(|n| n as f64), misfit.sizes.map(|n| n as f64));
+        let table = if misfit.claim.likelier { table } else { table.swapped() };
         // Bonferroni's correction, with weights 1 / (rank · (rank + 1)), whose sum is below 1.
-        misfit.pvalue = (fisher(hits, sizes) * f64::from(rank * (rank + 1))).min(1.0);
+        misfit.pvalue = (table.fisher_pvalue() * f64::from(rank * (rank + 1))).min(1.0);
     }
     misfits.sort_by(|a, b| a.pvalue.total_cmp(&b.pvalue));
     let mut states = rustc_hash::FxHashSet::default();
@@ -128,34 +126,4 @@ fn measure(
         });
     }
     Ok(misfits)
-}
-
-/// The one-sided p-value of Fisher's test that the first share is the larger. It is 1 if it is not.
-fn fisher(hits: [u64; 2], sizes: [u64; 2]) -> f64 {
-    let ([mut a, mut b], [m, n]) = (hits.map(|x| x as f64), sizes.map(|x| x as f64));
-    if a * n <= b * m {
-        return 1.0;
-    }
-    let ln_choose =
-        |n: f64, k: f64| libm::lgamma(n + 1.0) - libm::lgamma(k + 1.0) - libm::lgamma(n - k + 1.0);
-    let first = ln_choose(m, a) + ln_choose(n, b) - ln_choose(m + n, a + b);
-    let (mut sum, mut term) = (0.0, 1.0);
-    while term > 1e-17 * sum {
-        sum += term;
-        term *= (m - a) * b / ((a + 1.0) * (n - b + 1.0));
-        (a, b) = (a + 1.0, b - 1.0);
-    }
-    (first.exp() * sum).clamp(f64::MIN_POSITIVE, 1.0)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn fishers_test_by_hand() {
-        assert!((fisher([4, 0], [4, 4]) - 1.0 / 70.0).abs() < 1e-12);
-        assert!((fisher([3, 1], [4, 4]) - 17.0 / 70.0).abs() < 1e-12);
-        assert_eq!([fisher([1, 3], [4, 4]), fisher([0, 0], [0, 4])], [1.0; 2]);
-    }
 }

@@ -4,7 +4,7 @@
 //! power of two, so they are exact, and the order of the marks does not show in them.
 
 use super::batch::{Batch, Extent};
-
+use crate::numeric::quantile::{Tie, quantile};
 /// Marks are fitted as if their magnitudes lay in this range, where their squares are finite.
 const MAGNITUDES: (f64, f64) = (1e-100, 1e100);
 /// Up to this many marks are sorted, and each distinct value is a cell.
@@ -108,13 +108,7 @@ impl Cells {
 
 /// The least of some weighted values that has more than `share` of the weight at or below it.
 fn percentile(mut weighted: Vec<(f64, f64)>, share: f64) -> f64 {
-    weighted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    let mut left = share * weighted.iter().map(|entry| entry.1).sum::<f64>();
-    let found = weighted.iter().find(|entry| {
-        left -= entry.1;
-        left < 0.0
-    });
-    found.map_or(f64::INFINITY, |entry| entry.0)
+    quantile(&mut weighted, share, Tie::Upper).unwrap_or(f64::INFINITY)
 }
 
 fn sorted(batches: &[Batch]) -> Vec<Cell> {

@@ -2,6 +2,7 @@
 
 use rand::RngExt;
 
+use super::contingency::{TwoByTwo, log_factorial};
 use crate::util::random::Stream;
 
 /// How many of `side` words, drawn without replacement from `total`, are among `event` given ones.
@@ -26,7 +27,7 @@ pub fn draw(total: u32, event: u32, side: u32, stream: &mut Stream) -> u32 {
     let width = (ratio * 8.0 / 3.0 * (variance + 0.5)).sqrt() + 3.0 - 2.0 * ratio.sqrt();
     let log_weight = |cell: f64| {
         let cells = [cell, event - cell, side - cell, total - event - side + cell];
-        -cells.into_iter().map(|count| libm::lgamma(count + 1.0)).sum::<f64>()
+        -cells.into_iter().map(log_factorial).sum::<f64>()
     };
     let peak = log_weight(((event + 1.0) * (side + 1.0) / (total + 2.0)).floor());
     loop {
@@ -45,7 +46,7 @@ pub struct Factorials(Vec<f64>);
 impl Factorials {
     /// For tables of up to `total` words.
     pub fn new(total: usize) -> Self {
-        Self((0..=total).map(|n| libm::lgamma(n as f64 + 1.0)).collect())
+        Self((0..=total).map(|n| log_factorial(n as f64)).collect())
     }
 
     /// The logarithm of the number of ways to choose `k` of `n`.
@@ -55,17 +56,11 @@ impl Factorials {
 
     /// The logarithm of an upper bound on twice the smaller tail of Fisher's exact test.
     ///
-    /// `hits` of `sizes` words on each side are in the event. The law is log-concave, so its tail
-    /// falls at least as fast as a geometric series with the ratio of its first two terms.
-    pub fn log_pvalue(&self, mut hits: [usize; 2], mut sizes: [usize; 2]) -> f64 {
-        if (hits[0] as u64 * sizes[1] as u64) < hits[1] as u64 * sizes[0] as u64 {
-            hits.reverse();
-            sizes.reverse();
-        }
-        let ([a, b], [m, n]) = (hits, sizes);
-        let first = self.log_choose(m, a) + self.log_choose(n, b) - self.log_choose(m + n, a + b);
-        let ratio = (m - a) as f64 * b as f64 / ((a + 1) as f64 * (n - b + 1) as f64);
-        (first + libm::log(2.0 / (1.0 - ratio))).min(0.0)
+    /// `hits` of `sizes` traces on each side are in the event.
+    pub fn log_pvalue(&self, hits: [usize; 2], sizes: [usize; 2]) -> f64 {
+        let table = TwoByTwo::new(hits.map(|n| n as f64), sizes.map(|n| n as f64));
+        let table = if table.excess() < 0.0 { table.swapped() } else { table };
+        (table.log_fisher_bound(|n| self.0[n as usize]) + std::f64::consts::LN_2).min(0.0)
     }
 }
 

@@ -18,7 +18,7 @@ const BASIS_ROOM: usize = 1 << 27;
 /// A square sparse matrix of flows, built one row at a time.
 ///
 /// ```
-/// use pdfalearn::{Job, util::linear::Flows};
+/// use pdfalearn::{Job, numeric::flows::Flows};
 ///
 /// let mut flows = Flows::default();
 /// flows.push_row([(0, 0.5), (1, 0.25)]);
