@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pytest
 from pdfalearn import END, GPDFA, Sample, distance, learn, read
+from pdfalearn._native import marked
 from pdfalearn._util.job import job
 from scipy import stats
 
@@ -12,7 +13,7 @@ DAY = 86400
 
 
 def fit(pdfa, sample):
-    return GPDFA._fit(pdfa, sample, job("fitting"), None)
+    return GPDFA._wrap(marked.fit(pdfa._core, sample._core, job("fitting")))
 
 
 def law_of(marks):

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 from pdfalearn import GPDFA, Constant, Detector, Sample, learn
+from pdfalearn._native import marked
 from pdfalearn._util.job import job
 
 from tests.support.marked_automata import ALTERNATING
@@ -62,7 +63,11 @@ def test_a_constant_stays_one_beside_other_symbols_and_edges(rng):
     rows = learn(sample, smoothing=False).sample(3000, seed=0).marks
     assert {(row[0], *row[2:]) for row in rows} == {(60, 0, 5)}
     alternating = Sample(["aa"] * 200, marks=[[60, 5]] * 200)
-    rows = GPDFA._fit(ALTERNATING, alternating, job(""), None).sample(500, seed=0).marks
+    rows = (
+        GPDFA._wrap(marked.fit(ALTERNATING._core, alternating._core, job("fitting")))
+        .sample(500, seed=0)
+        .marks
+    )
     assert {step for row in rows for step in enumerate(row[:2])} == {(0, 60), (1, 5)}
 
 

@@ -28,7 +28,9 @@ MODELS = {
 def test_a_rebuilt_model_is_the_same(name):
     model = MODELS[name]()
     for marks in model.marks, pickle.loads(pickle.dumps(dict(model.marks))):
-        rebuilt = GPDFA(model.pdfa, marks, seconds=model.seconds)
+        rebuilt = GPDFA(
+            model.pdfa, marks, seconds=model.seconds, first_unmarked=model.first_unmarked
+        )
         assert rebuilt == model
     assert (rebuilt.marks, rebuilt.first_unmarked) == (model.marks, model.first_unmarked)
     assert rebuilt.time_to().mean == pytest.approx(model.time_to().mean)
@@ -58,7 +60,7 @@ def test_a_model_that_marks_first_events_is_another():
 def test_only_unmarked_first_steps_may_lack_a_law():
     pdfa = PDFA(2, 1, {0: {"a": (1, 1.0)}, 1: {"a": (2, 1.0)}}, symbols="a")
     model = GPDFA(pdfa, {(1, "a"): Exponential(1)}, first_unmarked=True)
-    assert GPDFA(pdfa, dict(model.marks)) == model
+    assert GPDFA(pdfa, dict(model.marks), first_unmarked=True) == model
     for other, unmarked in (pdfa, False), (ALTERNATING, True):
         with pytest.raises(ValueError, match=r"state 0, .* no mark law"):
             GPDFA(other, {(1, "a"): Exponential(1)}, first_unmarked=unmarked)

@@ -14,6 +14,7 @@ from .._learn.learner import learn
 from .._model.gpdfa import GPDFA, from_core
 from .._model.model import PDFA
 from .._model.report import Report
+from .._model.walk import step_counts
 from .._native import LimitError
 from .._util.job import job
 from .._util.messages import warn
@@ -62,22 +63,18 @@ def learn_from_parts(
     structure = learn(subsample.without_marks(), **smoothed).pdfa
     shared, smoothing = delayed(structure, traverse=False), settings["smoothing"]
     counts = compute(reduce.tree([delayed(_count)(shared, part) for part in held], operator.add))
-    rows = sorted((*edge, count) for edge, count in counts.items())
-    core = _native.reestimate(structure._core, rows, smoothing, job("estimating"))
+    core = _native.reestimate(structure._core, dict(counts), smoothing, job("estimating"))
     report = structure.report
     assert report is not None
     used = {**report.settings, "smoothing": smoothing}
     report = Report(report.method, used, core.nb_states(), summary.words, details=details)
-    if subsample.mark_kind is None:
-        return PDFA._wrap(core, report)
     work = job("fitting", settings["threads"], settings["progress"])
-    return GPDFA._fit(PDFA._wrap(core), subsample, work, report)
+    return from_core(_native.marked.fit(core, subsample._core, work), report)
 
 
-def _count(structure: PDFA, part: Part) -> Counter[tuple[int, int]]:
-    """How often the part's words take each `(state, symbol)`. Those of parts add up with `+`."""
-    counts = _native.count_transitions(structure._core, part.sample._core, job("counting"))
-    return Counter({(state, symbol): count for state, symbol, count in counts})
+def _count(structure: PDFA, part: Part) -> Counter[tuple[int, int | None]]:
+    """How often the part's traces take each step. The counts of parts add up with `+`."""
+    return step_counts(structure._graph, part.sample)
 
 
 def _with_details(model: PDFA | GPDFA, details: dict[str, Any]) -> PDFA | GPDFA:

@@ -9,6 +9,7 @@ from typing import TypeAlias
 from .._data.symbols import Symbol
 from .._model.model import Model
 from .._model.transitions import Graph
+from .._native import Edge
 from .._util import checks
 from .._util.messages import warn
 
@@ -16,8 +17,6 @@ MAX_EDGES = 1_000_000
 
 # The symbol's index, the next state and the probability.
 Move: TypeAlias = tuple[int, int, float]
-# The same with `None` for stopping, and a count, as the core gives it.
-_CoreEdge: TypeAlias = tuple[int | None, int, float, int]
 
 
 @dataclass(frozen=True)
@@ -40,16 +39,28 @@ def flatten(model: Model, max_edges: int) -> Flat:
         [] if model.mark_kind is None else ["the marks are dropped: only symbols are exported"]
     )
     rows = _all_edges(graph, max_edges)
+    totals = [1.0] * graph.nb_states
     if rows is None:
-        rows, loss = _stored_edges(graph)
+        rows = [_stored_edges(graph, state) for state in range(graph.nb_states)]
+        sums = (math.fsum(edge.probability for edge in row) for row in rows)
+        totals = [1.0 if math.isclose(total, 1, rel_tol=1e-14) else total for total in sums]
+        loss = 1 - min(totals)
         if loss > 0:
             dropped.append(
                 f"smoothing is dropped, as it takes more than max_edges, {max_edges:,}: each state "
                 "keeps its stored edges and its stop, scaled to sum to 1, and the steps that are "
                 f"now impossible had up to {loss:.3g} of a state's probability"
             )
-    moves = [[(index, to, p) for index, to, p, _ in row if index is not None] for row in rows]
-    stops = [math.fsum(p for index, _, p, _ in row if index is None) for row in rows]
+    scaled = list(zip(rows, totals, strict=True))
+    moves = [
+        [
+            (edge.index, edge.next, edge.probability / total)
+            for edge in row
+            if edge.index is not None
+        ]
+        for row, total in scaled
+    ]
+    stops = [sum(e.probability for e in row if e.index is None) / total for row, total in scaled]
     if any(to == graph.nb_states for row in moves for _, to, _ in row):
         moves.append([])
         stops.append(1.0)
@@ -58,28 +69,18 @@ def flatten(model: Model, max_edges: int) -> Flat:
     return Flat(graph.symbols, moves, stops, dropped)
 
 
-def _all_edges(graph: Graph, room: int) -> list[list[_CoreEdge]] | None:
+def _all_edges(graph: Graph, room: int) -> list[list[Edge]] | None:
     rows = []
     for state in range(graph.nb_states):
         rows.append(graph.core.transitions(state))
-        room -= sum(edge[0] is not None for edge in rows[-1])
+        room -= sum(edge.index is not None for edge in rows[-1])
         if room < 0:
             return None
     return rows
 
 
-def _stored_edges(graph: Graph) -> tuple[list[list[_CoreEdge]], float]:
-    """The rows without back-off, and the most that one loses. Stops stay, so every word can end."""
-    rows, loss = [], 0.0
-    for state in range(graph.nb_states):
-        stop = graph.core.step(state, None)
-        row = [edge for edge in graph.core.stored(state) if edge[0] is not None]
-        row += [stop] if stop else []
-        if not row:
-            row = graph.core.transitions(state)
-        total = math.fsum(edge[2] for edge in row)
-        if not math.isclose(total, 1, rel_tol=1e-14):
-            row = [(index, to, p / total, count) for index, to, p, count in row]
-            loss = max(loss, 1 - total)
-        rows.append(row)
-    return rows, loss
+def _stored_edges(graph: Graph, state: int) -> list[Edge]:
+    """A state's edges without its back-off. Its stop stays, so that every trace can end."""
+    stop = graph.core.step(state, None)
+    row = [edge for edge in graph.core.stored(state) if edge.index is not None]
+    return row + ([stop] if stop else []) or graph.core.transitions(state)

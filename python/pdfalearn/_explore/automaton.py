@@ -40,10 +40,16 @@ def automaton(model: Model, expected: Flow, flow: Flow, walks: Sequence[Walk]) -
         "final": model.nb_states,
         "rows": [
             {
-                "edges": [[_index(symbol), to, rounded(p, 6)] for symbol, to, p, _ in edges],
-                **({"backoff": [backoff[0], rounded(backoff[1], 6)]} if backoff else {}),
+                "edges": [
+                    [_index(e.index), e.next, rounded(e.probability, 6)] for e in row["edges"]
+                ],
+                **(
+                    {"backoff": [row["backoff"], rounded(row["weight"], 6)]}
+                    if row["weight"]
+                    else {}
+                ),
             }
-            for edges, backoff in questions.rows(model._graph.core)
+            for row in model._graph.core.rows()
         ],
         "steps": _steps(model, expected, flow, walks),
         "states": _states(flow),

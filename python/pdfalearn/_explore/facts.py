@@ -63,7 +63,7 @@ def _fit(model: Model, expected: Flow, flow: Flow, walk: Walk) -> Fact:
     bits = model.bits_per_symbol(walk.sample)
 
     own = all(
-        walk.count(step) == (model._graph.core.step(step.state, step.symbol) or (0,) * 4)[3]
+        walk.count(step) == getattr(model._graph.core.step(step.state, step.symbol), "count", 0)
         for step in flow.steps
         if step.state < model.nb_states
     )

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
-import json
 from collections.abc import Sequence
 from typing import Any
 
 from .. import _native
 from .._data.sample import Words, as_sample
 from .._data.symbols import Symbol
-from .._model.gpdfa import GPDFA
+from .._model.gpdfa import GPDFA, from_core
 from .._model.model import PDFA
 from .._model.report import Report
 from .._util import checks
@@ -67,14 +66,13 @@ def learn(
     refine, smoothing = checks.flag("refine", refine), checks.flag("smoothing", smoothing)
     explain = checks.flag("explain", explain)
     work = job("learning", threads, progress)
-    core, unrefined, text = _native.learn(
-        sample._core, alpha, max_states, refine, smoothing, explain, work
-    )
-    story = json.loads(text)
+    learned = _native.learn(sample._core, alpha, max_states, refine, smoothing, explain, work)
+    core, story = learned["model"], learned["details"]
     warn_of(story["repeats"])
-    details = {"structure": story["structure"], "support": story["support"]}
+    details = {"structure": story["structure"], "support": learned["support"]}
     if refine:
-        details["refining"] = _refining(unrefined, story["settled"], core.nb_states() == max_states)
+        at_limit = core.nb_states() == max_states
+        details["refining"] = _refining(story["refined_from"], story["settled"], at_limit)
     if explain:
         details["decisions"] = [_named(decision, sample.symbols) for decision in story["decisions"]]
     settings = {"max_states": max_states, "refine": refine, "smoothing": smoothing}
@@ -85,17 +83,12 @@ def learn(
         words_drawn=sample.total,
         details=details,
     )
-    if sample.mark_kind is None:
-        return PDFA._wrap(core, report)._with_templates(sample._templates)
-    model = GPDFA._fit(PDFA._wrap(unrefined or core), sample, work, report)
-    if unrefined is not None:
-        model = GPDFA._wrap(_native.inherit_marks(model._core, core), report)
-    return model._with_templates(sample._templates)
+    return from_core(core, report)._with_templates(sample._templates)
 
 
-def _refining(unrefined: _native.Pdfa | None, settled: bool, at_limit: bool) -> str:
-    if unrefined is not None:
-        return f"grew from {counted(unrefined.nb_states(), 'state')}"
+def _refining(refined_from: int | None, settled: bool, at_limit: bool) -> str:
+    if refined_from is not None:
+        return f"grew from {counted(refined_from, 'state')}"
     if settled:
         return "left the model as it was: its states are stable, and pass the structure test"
     cause = "max_states leaves no room" if at_limit else "nothing beat it on held-out traces"

@@ -1,7 +1,7 @@
 """Distances between models."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
 from .._native import distance as _core
 from .._util import checks
@@ -85,10 +85,9 @@ def distance(
             f"a and b must be two PDFA or two GPDFA, not {type(a).__name__} and "
             f"{type(b).__name__}; a GPDFA without its marks is its .pdfa"
         )
-    value, low, high, confidence, exact = found
-    if confidence < 1:
-        return Distance(metric, value, low, high, "estimate", confidence)
-    return Distance(metric, value, low, high, "exact" if exact else "bounds", confidence)
+    confidence = found["confidence"]
+    method: Any = "estimate" if confidence < 1 else "exact" if found["exact"] else "bounds"
+    return Distance(metric, found["value"], found["low"], found["high"], method, confidence)
 
 
 def distinguishability(model: Model, *, prefixes: bool = False) -> float:

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from .._native import Edge, marked
 from .._util.job import job
 from .._viz.flow import LEVELS, OUT, Flow, Marks, Spread, Step, totals
 from .laws import Categorical, Law, RealLaw
 from .transitions import Graph
-from .walk import END_INDEX, Walk, spread
+from .walk import Walk, spread
 
 # A picture shows no fitted mark for a step that has one less often than this.
 _SELDOM = 0.1
@@ -30,18 +31,18 @@ def seldom_marked(graph: Graph, marks: Any, share: float = 0.0) -> set[int]:
     if marks is None or not graph.learned or not marks.first_unmarked():
         return set()
     edges = (edge for state in range(graph.nb_states) for edge in graph.observed(state))
-    returns = sum(count for _, to, _, count in edges if to == 0)
+    returns = sum(edge.count for edge in edges if edge.next == 0)
     first = graph.observed(0)
-    return {index for index, *_, count in first if index is not None and returns <= share * count}
+    return {e.index for e in first if e.index is not None and returns <= share * e.count}
 
 
 def model_flow(graph: Graph, marks: Any, law: Callable[[int, int | None], Law | None]) -> Flow:
     """The flow that a model expects. `marks` is its core if it has marks, and `law` gives them."""
     visits, final = graph.core.expected_visits(job("summing")), graph.nb_states
     steps = [
-        Step(state, index, OUT if index is None else to, p, visits[state] * p)
+        _step(state, edge, visits[state] * edge.probability)
         for state in range(final)
-        for index, to, p, _ in graph.observed(state)
+        for edge in graph.observed(state)
     ]
     if finishing := [step.traffic for step in steps if step.target == final]:
         steps.append(Step(final, None, OUT, 1.0, sum(finishing)))
@@ -53,12 +54,12 @@ def model_flow(graph: Graph, marks: Any, law: Callable[[int, int | None], Law | 
         return _pooled([(found, traffic) for found, traffic in laws if found is not None])
 
     def times() -> dict[Step, float]:
-        means = marks.typical_marks([_key(step) for step in steps], job("summing"))
+        means = marked.typical_marks(marks, [step[:2] for step in steps], job("summing"))["means"]
         # Of the visits to the initial state, the first may have no mark.
-        marked = max(1 - first_unmarked / visits[0], 0.0)
+        share = max(1 - first_unmarked / visits[0], 0.0)
         return {
-            step: mean * step.traffic * (marked if step.state == 0 else 1)
-            for step, (_, mean) in zip(steps, means, strict=True)
+            step: mean * step.traffic * (share if step.state == 0 else 1)
+            for step, mean in zip(steps, means.tolist(), strict=True)
             if math.isfinite(mean)
         }
 
@@ -73,6 +74,12 @@ def model_flow(graph: Graph, marks: Any, law: Callable[[int, int | None], Law | 
         times=times if real else None,
         seconds=real and marks.seconds(),
         first_unmarked=first_unmarked,
+    )
+
+
+def _step(state: int, edge: Edge, traffic: float) -> Step:
+    return Step(
+        state, edge.index, OUT if edge.index is None else edge.next, edge.probability, traffic
     )
 
 
@@ -102,8 +109,8 @@ def sample_flow(expected: Flow, walk: Walk) -> Flow:
     steps = [s._replace(traffic=traffic.pop((s.state, s.symbol), 0.0)) for s in expected.steps]
     # What is left are steps that only smoothing allows.
     for (state, symbol), amount in traffic.items():
-        _, to, p, _ = core.step(state, symbol) or (None, OUT, 1.0, 0)
-        steps.append(Step(state, symbol, OUT if symbol is None else to, p, amount))
+        if edge := core.step(state, symbol):
+            steps.append(_step(state, edge, amount))
     flow = dataclasses.replace(
         expected,
         steps=steps,
@@ -123,7 +130,3 @@ def sample_flow(expected: Flow, walk: Walk) -> Flow:
         first_unmarked=walk.first_unmarked(),
         fitted=False,
     )
-
-
-def _key(step: Step) -> tuple[int, int]:
-    return step.state, END_INDEX if step.symbol is None else step.symbol

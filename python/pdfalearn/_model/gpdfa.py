@@ -6,12 +6,11 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .. import _native
 from .._data.sample import Sample
 from .._data.symbols import END, End, Symbol, Word
-from .._native import Job, marked
+from .._native import marked, walk
 from .._util import checks
 from .._util.job import job
 from .laws import Categorical, Law, RealLaw, from_native
@@ -20,13 +19,6 @@ from .report import Report
 from .transitions import Graph
 
 Step: TypeAlias = tuple[int, Symbol | End]
-
-
-class _Later(int):
-    """A state in a key of `marks`, in a model whose laws are not for a word's first step.
-
-    It is equal to the plain number, and lets a copy of the mapping rebuild the same model.
-    """
 
 
 class MarkedEvent(NamedTuple):
@@ -49,16 +41,13 @@ class GPDFA(Model):
             that of stopping, if it has one. The laws are all `Categorical`, or all real.
         seconds: Whether the marks are durations in seconds, which pictures show as "3 h".
         first_unmarked: Whether a word's first step has no mark, as no gap precedes a case's first
-            event. The laws of state 0 are then for returns to it. The `marks` of such a model say
-            so themselves, and so does a dict with their keys.
+            event. The laws of state 0 are then for returns to it.
 
     Raises:
         ValueError: A transition has no law, a law has no transition, or the kinds are mixed.
     """
 
     __slots__ = ("_categories", "_pdfa")
-    _CORE = marked.Gpdfa
-    _core: marked.Gpdfa
 
     def __init__(
         self,
@@ -69,22 +58,12 @@ class GPDFA(Model):
         first_unmarked: bool = False,
     ) -> None:
         laws, categories = _parse_laws(checks.instance("pdfa", pdfa, PDFA)._graph, marks)
-        unmarked = checks.flag("first_unmarked", first_unmarked) or any(
-            isinstance(state, _Later) for state, _ in marks
-        )
-        self._adopt(
-            marked.Gpdfa(pdfa._core, laws, categories, checks.flag("seconds", seconds), unmarked),
-            None,
-        )
+        flags = checks.flag("seconds", seconds), checks.flag("first_unmarked", first_unmarked)
+        self._adopt(marked.with_laws(pdfa._core, laws, categories, *flags), None)
 
-    def _adopt(self, core: marked.Gpdfa, report: Report | None) -> None:
-        self._pdfa, self._categories = PDFA._wrap(core.pdfa(), report), core.categories()
+    def _adopt(self, core: _native.Model, report: Report | None) -> None:
+        self._pdfa, self._categories = PDFA._wrap(core.without_marks(), report), core.categories()
         self._bind(core, self._pdfa._graph, report)
-
-    @classmethod
-    def _fit(cls, pdfa: PDFA, sample: Sample, job: _native.Job, report: Report | None) -> GPDFA:
-        """`pdfa` with laws fitted to the marks of `sample`, whose words it must allow."""
-        return cls._wrap(marked.Gpdfa.fit(pdfa._core, sample._core, job), report)
 
     @property
     def pdfa(self) -> PDFA:
@@ -107,14 +86,6 @@ class GPDFA(Model):
     def first_unmarked(self) -> bool:
         """Whether a word's first step has no mark, as with durations."""
         return self._core.first_unmarked()
-
-    def _adjusted(self, index: int | None, odds: float, factor: float, state: int | None) -> Any:
-        return self._core.adjust(index, odds, factor, state)
-
-    def _log_probabilities(
-        self, sample: _native.Sample, complete: bool, work: Job
-    ) -> NDArray[np.float64]:
-        return self._core.log_densities(sample, complete, work)
 
     def _next_event(self, start: int | None, index: int | None, probability: float) -> MarkedEvent:
         law = None if start is None and self.first_unmarked else self._law(start or 0, index)
@@ -142,7 +113,8 @@ class GPDFA(Model):
         core, law = checks.instance("sample", sample, Sample)._core, self.marks.get((state, symbol))
         if law is None:
             raise ValueError(f"{place}: the model has no mark law there")
-        marks, counts = self._core.marks_at(core, *step, job("collecting"))
+        found = walk.marks_on(self._core, core, step, job("collecting"))
+        marks, counts = found["marks"], found["counts"]
         if not len(marks):
             raise ValueError(f"{place}: the sample has no marks there")
         title, shares = (
@@ -159,7 +131,7 @@ class GPDFA(Model):
         )
 
     def _law(self, state: int, index: int | None) -> Law | None:
-        law = self._core.law(state, index)
+        law = marked.law(self._core, state, index)
         if isinstance(law, list):
             names = self._categories or ()
             return Categorical({names[category]: probability for category, probability in law})
@@ -226,11 +198,10 @@ class MarkMap(Mapping[Step, Law]):
 
     def __iter__(self) -> Iterator[Step]:
         graph = self._model._graph
-        number = _Later if self._model.first_unmarked else int
-        for state in map(number, range(graph.nb_states + 1)):
-            for index, *_ in graph.core.transitions(state):
-                if self._model._core.has_law(state, index):
-                    yield state, graph.symbol(index)
+        for state in range(graph.nb_states + 1):
+            for edge in graph.core.transitions(state):
+                if marked.has_law(self._model._core, state, edge.index):
+                    yield state, graph.symbol(edge.index)
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
@@ -239,6 +210,6 @@ class MarkMap(Mapping[Step, Law]):
         return repr(dict(self)) if self._model._graph.is_small() else f"<marks of {self._model!r}>"
 
 
-def from_core(core: _native.Pdfa | marked.Gpdfa, report: Report | None = None) -> PDFA | GPDFA:
+def from_core(core: _native.Model, report: Report | None = None) -> PDFA | GPDFA:
     """The core's model, of either kind."""
-    return PDFA._wrap(core, report) if isinstance(core, _native.Pdfa) else GPDFA._wrap(core, report)
+    return GPDFA._wrap(core, report) if core.has_marks() else PDFA._wrap(core, report)

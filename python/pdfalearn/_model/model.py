@@ -15,7 +15,6 @@ from .. import _native
 from .._data.sample import Sample, Words, as_sample
 from .._data.symbols import END, End, Symbol, Word
 from .._data.times import Moment
-from .._native import Job
 from .._util import checks
 from .._util.job import job
 from .._util.messages import warn
@@ -55,8 +54,10 @@ class Model(Questions):
     """
 
     __slots__ = ()
+    _CORE = _native.Model
+    _core: _native.Model
 
-    def _adopt(self, core: Any, report: Report | None) -> None:
+    def _adopt(self, core: _native.Model, report: Report | None) -> None:
         self._bind(core, Graph(core), report)
 
     @property
@@ -117,10 +118,10 @@ class Model(Questions):
     def edges(self) -> list[Edge]:
         """The stored edges, without those that only smoothing allows. Stopping is not an edge."""
         return [
-            Edge(state, self.symbols[index], to, probability, count or None)
+            Edge(state, self.symbols[edge.index], edge.next, edge.probability, edge.count or None)
             for state in range(self.nb_states)
-            for index, to, probability, count in self._graph.observed(state)
-            if index is not None
+            for edge in self._graph.observed(state)
+            if edge.index is not None
         ]
 
     def to_frame(self, sample: Words | None = None) -> DataFrame:
@@ -166,15 +167,14 @@ class Model(Questions):
         Raises:
             ValueError: The sample is empty, or has a trace that the model cannot take.
         """
-        from .gpdfa import GPDFA
+        from .gpdfa import from_core
 
         sample, work = as_sample(sample, self.symbols), job("refitting", threads, progress)
         if not len(sample):
             raise ValueError("the sample is empty, so there is nothing to refit to")
         report = Report("refit", {}, self.nb_states, sample.total)
-        model = PDFA._wrap(self._graph.core.refit(sample._core, work), report)
-        fitted = model if sample.mark_kind is None else GPDFA._fit(model, sample, work, report)
-        return fitted._with_templates(self._templates)
+        core = self._core.refit(sample._core, work)
+        return from_core(core, report)._with_templates(self._templates)
 
     def adjust(
         self: _M,
@@ -195,24 +195,19 @@ class Model(Questions):
         index = self._graph.index("symbol", symbol)
         state = None if state is None else self._graph.state(state)
         odds, time_factor = checks.real("odds", odds), checks.real("time_factor", time_factor)
-        core = self._adjusted(index, odds, time_factor, state)
+        core = self._core.adjust(index, odds, time_factor, state)
         name = None if index is None else self.symbols[index]
         settings = {"symbol": name, "odds": odds, "time_factor": time_factor, "state": state}
         words = self._report.words_drawn if self._report else 0
         report = Report("adjust", settings, self.nb_states, words)
         return self._wrap(core, report)._with_templates(self._templates)
 
-    def _adjusted(self, index: int | None, odds: float, factor: float, state: int | None) -> Any:
-        if factor != 1:
-            raise ValueError("the model has no marks for time_factor to multiply")
-        return self._graph.core.with_odds(index, odds, state)
-
     def get_successor(self, state: int, symbol: Symbol) -> int:
         """The state that `symbol` leads to from `state`. An impossible step is a `ValueError`."""
         edge = self._graph.core.step(self._graph.state(state), self._graph.encode([symbol])[0])
         if edge is None:
             raise ValueError(f"state {state} has no transition on symbol {symbol!r}")
-        return edge[1]
+        return edge.next
 
     def get_successors(self, state: int) -> set[int]:
         """The states that some symbol leads to from `state`."""
@@ -221,13 +216,13 @@ class Model(Questions):
     def stop_probability(self, state: int) -> float:
         """The probability of ending in `state` without another symbol."""
         edge = self._graph.core.step(self._graph.state(state), None)
-        return 0.0 if edge is None else edge[2]
+        return 0.0 if edge is None else edge.probability
 
     def get_probability(self, word: Word) -> float:
         """The probability of `word`. A symbol outside the alphabet is a `ValueError`."""
         steps = [*self._graph.encode(word), None]
         path = self._graph.core.path(steps)
-        return math.prod(edge[2] for edge in path) if len(path) == len(steps) else 0.0
+        return math.prod(edge.probability for edge in path) if len(path) == len(steps) else 0.0
 
     def log_probability(
         self,
@@ -243,12 +238,7 @@ class Model(Questions):
         word, a foreign symbol or category, or a mark outside its law's support gets `-inf`.
         """
         core, work = as_sample(sample, self.symbols)._core, job("scoring", threads, progress)
-        return self._log_probabilities(core, checks.flag("complete", complete), work)
-
-    def _log_probabilities(
-        self, sample: _native.Sample, complete: bool, work: Job
-    ) -> NDArray[np.float64]:
-        return self._graph.core.log_probabilities(sample, complete, work)
+        return self._core.log_probabilities(core, checks.flag("complete", complete), work)
 
     def surprisal(self, word: Word) -> NDArray[np.float64]:
         """Minus the log probability of each symbol and of the end; `inf` from an impossible one."""
@@ -256,7 +246,7 @@ class Model(Questions):
         steps = [self._graph.indices.get(str(symbol), self.alphabet_size) for symbol in symbols]
         path = self._graph.core.path([*steps, None])
         surprisal = np.full(len(steps) + 1, np.inf)
-        surprisal[: len(path)] = 0.0 - np.log([edge[2] for edge in path])
+        surprisal[: len(path)] = 0.0 - np.log([edge.probability for edge in path])
         return surprisal
 
     def bits_per_symbol(self, sample: Words, *, threads: int | None = None) -> float:
@@ -282,7 +272,7 @@ class Model(Questions):
         """The state that `prefix` reaches. An impossible prefix is a `ValueError`."""
         steps = self._graph.encode(prefix)
         path = self._graph.core.path(steps)
-        state = path[-1][1] if path else 0
+        state = path[-1].next if path else 0
         if len(path) < len(steps):
             raise ValueError(
                 f"position {len(path)}: state {state} has no transition on symbol "
@@ -296,8 +286,8 @@ class Model(Questions):
         Each is a `NextEvent` or, with marks, a `MarkedEvent`, which adds the law of its mark.
         """
         start = self._start(prefix)
-        edges = sorted(self._graph.core.transitions(start or 0), key=lambda edge: -edge[2])
-        return [self._next_event(start, index, probability) for index, _, probability, _ in edges]
+        edges = sorted(self._graph.core.transitions(start or 0), key=lambda edge: -edge.probability)
+        return [self._next_event(start, edge.index, edge.probability) for edge in edges]
 
     def _next_event(
         self, start: int | None, index: int | None, probability: float
@@ -387,8 +377,8 @@ class Model(Questions):
 
     def most_probable(self, k: int) -> list[tuple[tuple[Symbol, ...], float]]:
         """The `k` likeliest `(word, probability)`, in order; all of them, if there are fewer."""
-        words = self._graph.core.most_probable(checks.integer("k", k), job("searching"))
-        return [(tuple(self.symbols[index] for index in word), p) for word, p in words]
+        found = self._graph.core.most_probable(checks.integer("k", k), job("searching"))
+        return [(tuple(self.symbols[i] for i in t["indices"]), t["probability"]) for t in found]
 
     def _law(self, state: int, index: int | None) -> Law | None:
         """The law of the mark on a step, which is a symbol's index or `None` for stopping."""
@@ -425,7 +415,6 @@ class PDFA(Model):
     """
 
     __slots__ = ()
-    _CORE = _native.Pdfa
 
     def __init__(
         self,
@@ -441,7 +430,7 @@ class PDFA(Model):
         names = tuple(range(alphabet_size) if symbols is None else symbols)
         if len(names) != alphabet_size:
             raise ValueError(f"alphabet_size is {alphabet_size}, but symbols has {len(names)}")
-        self._adopt(_native.Pdfa(names, parse_rows(nb_states, names, transition_dict, stop)), None)
+        self._adopt(_native.Model(names, parse_rows(nb_states, names, transition_dict, stop)), None)
 
     @property
     def pdfa(self) -> PDFA:

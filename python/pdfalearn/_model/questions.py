@@ -45,8 +45,8 @@ class Questions(Saved):
     def _bind(self, core: Any, graph: Graph, report: Report | None) -> None:
         """Become the model `core`, whose symbols `graph` draws."""
 
-        def solve(function: Callable[..., Any], *sets: Indices, marked: bool = False) -> Any:
-            return function(core if marked else graph.core, *sets, job("solving"))
+        def solve(function: Callable[..., Any], *sets: Indices) -> Any:
+            return function(core, *sets, job("solving"))
 
         self._core, self._graph, self._report = core, graph, report
         self._solved = lru_cache(_KEPT)(solve)
@@ -101,15 +101,15 @@ class Questions(Saved):
         self._require(goals, passage.chance(start))
         timed = self.mark_kind == "real"
         whole = timed and goals == (None,) and start is None
-        traces, _, durations = (whole and self._graph.training) or (0, [], [])
+        training = self._graph.training if whole else None
         return TimeTo(
             tuple(map(self._graph.symbol, goals)),
             passage.chance(start),
             passage.mean(start),
             "seconds" if self.seconds else "marks" if timed else "steps",
             partial(self._distribution, goals, start, checks.seed(seed)),
-            durations,
-            traces,
+            training["durations"] if training else [],
+            training["traces"] if training else 0,
         )
 
     def attribution(
@@ -151,9 +151,7 @@ class Questions(Saved):
         return self.state_after(word) if word else None
 
     def _passage(self, goals: Indices) -> questions.Passage:
-        timed = self.mark_kind == "real"
-        solve = questions.Passage.in_marks if timed else questions.Passage.in_steps
-        passage: questions.Passage = self._solved(solve, goals, marked=timed)
+        passage: questions.Passage = self._solved(questions.Passage, goals)
         return passage
 
     def _distribution(self, goals: Indices, start: int | None, seed: int) -> Distribution:
@@ -168,8 +166,7 @@ class Questions(Saved):
         """Warn if the chance of one symbol is far from its share of the training traces."""
         if self._graph.training is None or len(goals) > 1 or goals[0] is None:
             return
-        traces, with_symbol, _ = self._graph.training
-        seen = with_symbol[goals[0]]
+        traces, seen = self._graph.training["traces"], self._graph.training["with_symbol"][goals[0]]
         if traces and abs(chance * traces - seen) > max(_MISFIT * traces, _ENOUGH):
             found, true = shares(chance, seen / traces)
             warn(

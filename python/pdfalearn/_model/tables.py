@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from .. import _native
 from .._data.sample import Sample
-from .._native import LimitError, marked, questions
+from .._native import LimitError, marked, questions, walk
 from .._util import polars as pl
 from .._util.job import job
 from .._util.text import symbol_name
 from .flow import seldom_marked
 from .transitions import Graph
-from .walk import END_INDEX
+from .walk import step_counts
 
 # The standard score of a 95% interval.
 _Z = 1.959963984540054
@@ -30,20 +30,20 @@ _MARKS = ["median", "mean", "total"]
 
 
 def edge_frame(
-    graph: Graph, marks: marked.Gpdfa | None, sample: Sample | None, estimated: bool
+    graph: Graph, marks: _native.Model | None, sample: Sample | None, estimated: bool
 ) -> pl.DataFrame:
     """`marks` has any real marks. `estimated` says that the counts gave the probabilities."""
     taken = None if sample is None else _count(graph, sample)
     edges, counts = [], []
     for state in range(graph.nb_states):
-        for index, to, probability, count in graph.observed(state):
-            if index is not None:
-                edges.append((state, index, to, probability))
-                counts.append(count)
+        for edge in graph.observed(state):
+            if edge.index is not None:
+                edges.append((state, edge.index, edge.next, edge.probability))
+                counts.append(edge.count)
     # The sample may also take steps that only smoothing allows.
     for state, index in (taken or {}).keys() - {edge[:2] for edge in edges}:
-        if index != END_INDEX and (step := graph.core.step(state, index)):
-            edges.append((state, index, *step[1:3]))
+        if index is not None and (step := graph.core.step(state, index)):
+            edges.append((state, index, step.next, step.probability))
             counts.append(0)
 
     frame = pl.DataFrame(edges, schema=_EDGE, orient="row")
@@ -64,7 +64,8 @@ def edge_frame(
         if marks is not None:
             # Of the visits to the initial state, the first may have no mark.
             visits[0] = max(visits[0] - marks.first_unmarked(), 0.0)
-            median, mean = np.reshape(marks.typical_marks(steps, job("summing")), (-1, 2)).T
+            typical = marked.typical_marks(marks, steps, job("summing"))
+            median, mean = typical["medians"], typical["means"]
             unmarked = seldom_marked(graph, marks)
             borrowed = [state == 0 and index in unmarked for state, index in steps]
             median[borrowed] = mean[borrowed] = np.nan
@@ -86,7 +87,8 @@ def intervals(
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """The ends of a 95% interval for each `(state, index, probability)`, from the counts."""
     stored = [
-        {edge[0]: edge[3] for edge in graph.core.stored(q)} for q in range(graph.nb_states + 1)
+        {edge.index: edge.count for edge in graph.core.stored(q)}
+        for q in range(graph.nb_states + 1)
     ]
     visits = [sum(counts.values()) for counts in stored]
     hits = np.array([stored[state].get(index, 0) for state, index, _ in steps], dtype=float)
@@ -97,7 +99,7 @@ def intervals(
 
 def state_frame(graph: Graph, sample: Sample | None) -> pl.DataFrame:
     states = range(graph.nb_states)
-    stops = [graph.core.step(state, None) or (None, 0, 0.0, 0) for state in states]
+    stops = [graph.core.step(state, None) for state in states]
     visits = graph.core.expected_visits(job("summing"))
     examples = _examples(graph)
     names = state_names(graph, examples, visits)
@@ -107,11 +109,11 @@ def state_frame(graph: Graph, sample: Sample | None) -> pl.DataFrame:
         taken, entered = _count(graph, sample), [0] * (graph.nb_states + 1)
         for (state, _), count in taken.items():
             entered[state] += count
-        counts, ends = entered[:-1], [taken[state, END_INDEX] for state in states]
+        counts, ends = entered[:-1], [taken[state, None] for state in states]
         visits = [count / sample.total for count in entered[:-1]]
     elif graph.learned:
-        counts = [sum(edge[3] for edge in graph.core.stored(state)) for state in states]
-        ends = [stop[3] for stop in stops]
+        counts = [sum(edge.count for edge in graph.core.stored(state)) for state in states]
+        ends = [stop.count if stop else 0 for stop in stops]
     symbols = graph.symbol_column()
     values = symbols.to_list()
     words = [None if word is None else [values[index] for index in word] for word in examples]
@@ -121,7 +123,7 @@ def state_frame(graph: Graph, sample: Sample | None) -> pl.DataFrame:
             "name": names,
             "example": pl.Series(words, dtype=pl.List(symbols.dtype)),
             "visits": visits,
-            "stop": [stop[2] for stop in stops],
+            "stop": [stop.probability if stop else 0.0 for stop in stops],
             "count": _counts(counts),
             "stop_count": _counts(ends),
         }
@@ -164,12 +166,11 @@ def _examples(graph: Graph) -> list[list[int] | None]:
     return examples
 
 
-def _count(graph: Graph, sample: Sample) -> Counter[tuple[int, int]]:
+def _count(graph: Graph, sample: Sample) -> Counter[tuple[int, int | None]]:
     """How often `sample` takes each step. One that the model cannot take is an error."""
     if not len(sample):
         raise ValueError("the sample is empty")
-    steps = _native.count_transitions(graph.core, sample._core, job("counting"))
-    return Counter({(state, index): count for state, index, count in steps})
+    return step_counts(graph, sample)
 
 
 def _counts(counts: Sequence[int | None]) -> pl.Series:
@@ -181,11 +182,13 @@ def _counts(counts: Sequence[int | None]) -> pl.Series:
 def _observed_marks(
     graph: Graph, sample: Sample, steps: list[tuple[int, int]]
 ) -> dict[str, NDArray[np.float64]]:
-    found = {}
-    if sample.mark_kind == "real":
-        found = dict(questions.observed_marks(graph.core, sample._core, job("collecting")))
-    median, mean, total = np.reshape([found.get(step, (np.nan,) * 3) for step in steps], (-1, 3)).T
-    return dict(zip(_MARKS, (median, mean, total / sample.total), strict=True))
+    is_real = sample.mark_kind == "real"
+    found = walk.mark_summaries(graph.core, sample._core, job("collecting")) if is_real else {}
+    summaries = [found.get(step) for step in steps]
+    rows = [
+        (s["median"], s["mean"], s["sum"] / sample.total) if s else (np.nan,) * 3 for s in summaries
+    ]
+    return dict(zip(_MARKS, np.reshape(rows, (-1, 3)).T, strict=True))
 
 
 def _wilson(

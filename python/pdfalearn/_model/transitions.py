@@ -90,7 +90,7 @@ def _items(name: str, mapping: object) -> Iterable[tuple[Any, Any]]:
 class Graph:
     """The core's automaton, which numbers its symbols, addressed by the symbols themselves."""
 
-    def __init__(self, core: _native.Pdfa) -> None:
+    def __init__(self, core: _native.Model) -> None:
         self.core, self.symbols, self.nb_states = core, core.symbols(), core.nb_states()
         self.learned, self.training = core.has_counts(), core.training()
         self.indices = {str(symbol): index for index, symbol in enumerate(self.symbols)}
@@ -140,11 +140,13 @@ class Graph:
     def moves(self, state: int) -> list[tuple[Symbol, float, int]]:
         """Every possible `(symbol, probability, next_state)` out of `state`."""
         edges = self.core.transitions(self.state(state))
-        return [(self.symbols[index], p, to) for index, to, p, _ in edges if index is not None]
+        return [
+            (self.symbols[e.index], e.probability, e.next) for e in edges if e.index is not None
+        ]
 
-    def observed(self, state: int) -> list[tuple[int | None, int, float, int]]:
+    def observed(self, state: int) -> list[_native.Edge]:
         """The core's edges out of `state`, and its stop, without what only smoothing allows."""
-        return [edge for edge in self.core.stored(state) if edge[3] or not self.learned]
+        return [edge for edge in self.core.stored(state) if edge.count or not self.learned]
 
     def is_small(self) -> bool:
         """Whether all the transitions can be printed."""
@@ -155,7 +157,7 @@ class Graph:
 
     @classmethod
     def _from_json(cls, text: str) -> Graph:
-        return cls(_native.Pdfa.from_json(text))
+        return cls(_native.Model.from_json(text))
 
     def __repr__(self) -> str:
         return f"{counted(self.nb_states, 'state')}, {counted(len(self.symbols), 'symbol')}"
@@ -204,7 +206,7 @@ class TransitionSet(Set[Transition]):
         if index is None or state not in range(graph.nb_states):
             return False
         edge = graph.core.step(int(state), index)
-        return edge is not None and edge[1:3] == (next_state, probability)
+        return edge is not None and (edge.next, edge.probability) == (next_state, probability)
 
     def __iter__(self) -> Iterator[Transition]:
         for state in range(self._graph.nb_states):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
@@ -9,13 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data.sample import Sample
-from .._native import count_transitions, questions
+from .._native import walk
 from .._util.job import job
 from .._viz.flow import LEVELS, Marks, Spread, Step
 from .transitions import Graph
-
-# The index that the core gives the end, among counted steps.
-END_INDEX = 2**32 - 1
 
 
 class Walk:
@@ -51,7 +49,7 @@ class Walk:
     @cached_property
     def _by_step(self) -> tuple[NDArray[np.int64], NDArray[np.intp]]:
         """The events' steps as ascending numbers, and the events in that order."""
-        states = questions.visited_states(self.graph.core, self.sample._core, job("walking"))
+        states = walk.states(self.graph.core, self.sample._core, job("walking"))
         end = len(self.graph.symbols)
         keys = states.astype(np.int64) * (end + 1)
         keys += np.insert(self.codes, self.sample.offsets[1:], end)
@@ -74,8 +72,7 @@ class Walk:
     @cached_property
     def counts(self) -> Mapping[tuple[int, int | None], int]:
         """How often the traces take each state's symbols, with `None` for stopping."""
-        counted = count_transitions(self.graph.core, self.sample._core, job("counting"))
-        return {(state, None if s == END_INDEX else s): count for state, s, count in counted}
+        return step_counts(self.graph, self.sample)
 
     def count(self, step: Step) -> int:
         return self.counts.get((step.state, step.symbol), 0)
@@ -117,8 +114,13 @@ class Walk:
 
 def spread(values: NDArray[np.float64], weights: NDArray[np.float64]) -> Spread:
     """The quantiles of weighted values. One that falls between two values is their mean."""
-    order = np.argsort(values)
-    ranks = np.cumsum(weights[order])
-    cuts = np.multiply(LEVELS, ranks[-1])
-    below, above = ranks.searchsorted(cuts, "left"), ranks.searchsorted(cuts, "right")
-    return Spread(*(values[order[below]] / 2 + values[order[above]] / 2).tolist())
+    return Spread(*walk.quantiles(values, weights.astype(float), LEVELS))
+
+
+def step_counts(graph: Graph, sample: Sample) -> Counter[tuple[int, int | None]]:
+    """How often `sample` takes each state's symbols, with `None` for stopping.
+
+    A trace that the model cannot take is a `ValueError`.
+    """
+    counts = walk.counts(graph.core, sample._core, job("counting"))
+    return Counter({step: round(count) for step, count in counts.items()})

@@ -1,6 +1,6 @@
 from typing import TypeAlias, TypedDict, type_check_only
 
-from . import Job, Pdfa, Sample
+from . import Job, Model, Sample
 
 __all__ = ["certify", "quick_misfits", "variation_ceiling"]
 
@@ -25,7 +25,7 @@ class _Found(TypedDict):
     learned_from: bool
 
 def certify(
-    model: Pdfa,
+    model: Model,
     sample: Sample,
     delta: float,
     mu: float | None,
@@ -33,7 +33,7 @@ def certify(
     seed: int,
     job: Job,
 ) -> _Found: ...
-def quick_misfits(model: Pdfa, sample: Sample, seed: int, job: Job) -> list[_Misfit]: ...
+def quick_misfits(model: Model, sample: Sample, seed: int, job: Job) -> list[_Misfit]: ...
 def variation_ceiling(
-    model: Pdfa, sample: Sample, delta: float, mu: float | None, job: Job
+    model: Model, sample: Sample, delta: float, mu: float | None, job: Job
 ) -> _Ceiling: ...

@@ -1,13 +1,19 @@
-from typing import TypeAlias
+from typing import TypedDict, type_check_only
 
-from . import Job, Pdfa
-from .marked import Gpdfa
+from . import Job, Model
 
 __all__ = ["distance", "distinguishability", "marked_kl"]
 
-# The value, the bounds, their confidence, and whether they are exact.
-_Distance: TypeAlias = tuple[float, float, float, float, bool]
+@type_check_only
+class _Distance(TypedDict):
+    value: float
+    low: float
+    high: float
+    confidence: float
+    exact: bool
 
-def distance(a: Pdfa, b: Pdfa, metric: str, tolerance: float, seed: int, job: Job) -> _Distance: ...
-def marked_kl(a: Gpdfa, b: Gpdfa, job: Job) -> _Distance: ...
-def distinguishability(model: Pdfa, prefixes: bool, job: Job) -> float: ...
+def distance(
+    a: Model, b: Model, metric: str, tolerance: float, seed: int, job: Job
+) -> _Distance: ...
+def marked_kl(a: Model, b: Model, job: Job) -> _Distance: ...
+def distinguishability(model: Model, prefixes: bool, job: Job) -> float: ...

@@ -1,13 +1,12 @@
 from collections.abc import Callable, Iterable
 from typing import TypeAlias, final
 
-from . import Job, Pdfa, Sample
-from .marked import Gpdfa
+from . import Job, Model, Sample
 
 __all__ = ["Growth", "balle", "ron_singer_tishby", "sample_counts"]
 
 # Words that were drawn, or a model with how many to simulate and a seed.
-_Words: TypeAlias = Sample | tuple[Pdfa, int, int]
+_Words: TypeAlias = Sample | tuple[Model, int, int]
 
 @final
 class Growth:
@@ -18,8 +17,8 @@ class Growth:
     def needs_ground(self, nb_symbols: int) -> bool: ...
     def estimate(
         self, words: _Words, symbols: Iterable[str | int], job: Job
-    ) -> tuple[Pdfa, int] | None: ...
-    def smoothed(self, symbols: Iterable[str | int], gamma_min: float) -> Pdfa: ...
+    ) -> tuple[Model, int] | None: ...
+    def smoothed(self, symbols: Iterable[str | int], gamma_min: float) -> Model: ...
 
 def balle(
     sample: Sample,
@@ -29,6 +28,6 @@ def balle(
     test: Callable[[Sample, Sample, float], bool] | None,
     smoothing: bool,
     job: Job,
-) -> tuple[Pdfa | Gpdfa, int]: ...
-def ron_singer_tishby(sample: Sample, mu: float, m0: int, gamma_min: float, job: Job) -> Pdfa: ...
-def sample_counts(model: Pdfa, n: int, seed: int, job: Job) -> Sample: ...
+) -> tuple[Model, int]: ...
+def ron_singer_tishby(sample: Sample, mu: float, m0: int, gamma_min: float, job: Job) -> Model: ...
+def sample_counts(model: Model, n: int, seed: int, job: Job) -> Sample: ...

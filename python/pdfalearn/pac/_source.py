@@ -53,7 +53,7 @@ class Source:
                 "draw fewer, without the guarantee"
             )
 
-    def draw(self, n: int) -> _native.Sample | tuple[_native.Pdfa, int, int]:
+    def draw(self, n: int) -> _native.Sample | tuple[_native.Model, int, int]:
         self.words_drawn += n
         if self._known:
             return self._known._pdfa._core, n, self._known._next_seed()

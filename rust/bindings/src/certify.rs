@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
 use crate::data::PySample;
-use crate::model::PyPdfa;
+use crate::model::PyModel;
 use crate::util::convert;
 use crate::util::job::PyJob;
 
@@ -74,7 +74,7 @@ struct Found<'py> {
 
 #[pyfunction]
 fn certify<'py>(
-    model: &Bound<'py, PyPdfa>,
+    model: &Bound<'py, PyModel>,
     sample: &PySample,
     delta: f64,
     mu: Option<f64>,
@@ -82,7 +82,8 @@ fn certify<'py>(
     seed: u64,
     job: &PyJob,
 ) -> PyResult<Found<'py>> {
-    let (py, model, options) = (model.py(), &model.get().0, Options { delta, mu, structure, seed });
+    let (py, model, options) =
+        (model.py(), model.get().graph(), Options { delta, mu, structure, seed });
     let found = job.run(py, |job| core::certify(model, &sample.0, options, job))?;
     let names = Names::new(py, &found.alphabet)?;
     let prefix = found.witness.symbols.iter().map(|&symbol| names.of(symbol)).collect();
@@ -102,27 +103,28 @@ fn certify<'py>(
 #[pyfunction]
 fn variation_ceiling(
     py: Python<'_>,
-    model: &PyPdfa,
+    model: &PyModel,
     sample: &PySample,
     delta: f64,
     mu: Option<f64>,
     job: &PyJob,
 ) -> PyResult<PyCeiling> {
-    job.run(py, |job| core::variation_ceiling(&model.0, &sample.0, delta, mu, job)).map(ceiling)
+    job.run(py, |job| core::variation_ceiling(model.graph(), &sample.0, delta, mu, job))
+        .map(ceiling)
 }
 
 /// The structure test alone, on a bounded part of the words.
 #[pyfunction]
 fn quick_misfits<'py>(
     py: Python<'py>,
-    model: &PyPdfa,
+    model: &PyModel,
     sample: &PySample,
     seed: u64,
     job: &PyJob,
 ) -> PyResult<Vec<PyMisfit<'py>>> {
     let found =
-        job.run(py, |job| structure::test(&model.0, &sample.0, Effort::QUICK, seed, job))?;
-    let names = Names::new(py, &model.0.alphabet().extended(sample.0.alphabet()))?;
+        job.run(py, |job| structure::test(model.graph(), &sample.0, Effort::QUICK, seed, job))?;
+    let names = Names::new(py, &model.graph().alphabet().extended(sample.0.alphabet()))?;
     Ok(found.iter().map(|misfit| names.misfit(misfit)).collect())
 }
 

@@ -30,6 +30,7 @@ const SUBMODULES: &[(&str, Register)] = &[
     ("predictor", predict::register),
     ("questions", model::questions::register),
     ("statistics", stats::discrepancy::register),
+    ("walk", model::walk::register),
 ];
 
 #[pymodule]
@@ -39,7 +40,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("FormatError", py.get_type::<util::error::FormatError>())?;
     module.add("LimitError", py.get_type::<util::error::LimitError>())?;
     module.add_class::<util::job::PyJob>()?;
-    module.add_class::<model::PyPdfa>()?;
+    module.add_class::<model::PyModel>()?;
+    module.add_class::<model::PyEdge>()?;
     module.add_class::<data::PySample>()?;
     module.add_class::<data::PyTrie>()?;
     learn::register(module)?;

@@ -8,8 +8,7 @@ use pdfalearn::{Error, Sample, Trie};
 use pyo3::prelude::*;
 
 use crate::data::PySample;
-use crate::model::PyPdfa;
-use crate::model::marked::PyGpdfa;
+use crate::model::PyModel;
 use crate::util::convert;
 use crate::util::error::IntoPyResult;
 use crate::util::job::PyJob;
@@ -18,7 +17,7 @@ use crate::util::job::PyJob;
 #[derive(FromPyObject)]
 enum Words {
     Recorded(Py<PySample>),
-    Simulated(Py<PyPdfa>, u128, u64),
+    Simulated(Py<PyModel>, u128, u64),
 }
 
 /// Evaluates `$work` with `$counts` bound to either kind of words, whose types differ.
@@ -29,7 +28,7 @@ macro_rules! with_counts {
                 Trie::new(&sample.get().0, None, $job).and_then(|$counts| $work)
             }
             Words::Simulated(model, n, seed) => {
-                Simulation::new(&model.get().0, *n, *seed).and_then(|$counts| $work)
+                Simulation::new(model.get().graph(), *n, *seed).and_then(|$counts| $work)
             }
         }
     };
@@ -76,7 +75,7 @@ impl PyGrowth {
         words: Words,
         symbols: &Bound<'_, PyAny>,
         job: &PyJob,
-    ) -> PyResult<Option<(PyPdfa, u128)>> {
+    ) -> PyResult<Option<(PyModel, u128)>> {
         let (graph, alphabet) = (self.0.graph(), Arc::new(convert::alphabet(symbols)?));
         let found = job.run(py, |job| {
             with_counts!(&words, job, |counts| pac::estimate(graph, counts, alphabet, job))
@@ -84,9 +83,9 @@ impl PyGrowth {
         Ok(found.map(|(model, lost)| (model.into(), lost)))
     }
 
-    fn smoothed(&self, symbols: &Bound<'_, PyAny>, gamma_min: f64) -> PyResult<PyPdfa> {
+    fn smoothed(&self, symbols: &Bound<'_, PyAny>, gamma_min: f64) -> PyResult<PyModel> {
         let alphabet = convert::alphabet(symbols)?.into();
-        self.0.graph().smoothed(alphabet, |_| gamma_min).map(PyPdfa::from).py()
+        self.0.graph().smoothed(alphabet, |_| gamma_min).map(PyModel::from).py()
     }
 }
 
@@ -98,14 +97,8 @@ fn ron_singer_tishby(
     m0: u128,
     gamma_min: f64,
     job: &PyJob,
-) -> PyResult<PyPdfa> {
-    job.run(py, |job| pac::ron_singer_tishby(&sample.0, mu, m0, gamma_min, job)).map(PyPdfa::from)
-}
-
-#[derive(IntoPyObject)]
-enum Model {
-    Plain(PyPdfa),
-    Marked(PyGpdfa),
+) -> PyResult<PyModel> {
+    job.run(py, |job| pac::ron_singer_tishby(&sample.0, mu, m0, gamma_min, job)).map(PyModel::from)
 }
 
 /// The name of the test's sets of marks, and the range of the rates.
@@ -121,13 +114,13 @@ fn balle(
     test: Option<Py<PyAny>>,
     smoothing: bool,
     job: &PyJob,
-) -> PyResult<(Model, usize)> {
+) -> PyResult<(PyModel, usize)> {
     let (py, sample) = (sample.py(), &sample.get().0);
     let learn = |test: Test, job: &pdfalearn::Job| {
         let found = Certified::new(sample, n, delta, test, job)?;
         let model = match marks {
-            Some((_, rates)) => Model::Marked(found.gpdfa(sample, rates, smoothing, job)?.into()),
-            None => Model::Plain(found.pdfa(smoothing)?.into()),
+            Some((_, rates)) => PyModel(found.gpdfa(sample, rates, smoothing, job)?),
+            None => found.pdfa(smoothing)?.into(),
         };
         Ok((model, found.nb_states()))
     };
@@ -152,12 +145,12 @@ fn balle(
 #[pyfunction]
 fn sample_counts(
     py: Python<'_>,
-    model: &PyPdfa,
+    model: &PyModel,
     n: u64,
     seed: u64,
     job: &PyJob,
 ) -> PyResult<PySample> {
-    job.run(py, |job| pac::sample_counts(&model.0, n, seed, job)).map(PySample)
+    job.run(py, |job| pac::sample_counts(model.graph(), n, seed, job)).map(PySample)
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

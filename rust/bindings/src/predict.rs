@@ -2,16 +2,13 @@
 
 use numpy::{IntoPyArray, PyArray1};
 use pdfalearn::Symbol;
-use pdfalearn::detect::Model;
 use pdfalearn::predict::{Cases, Feature, Forecast, Options, Predictor, Values};
 use pdfalearn::util::store;
-use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::data::PySample;
-use crate::model::PyPdfa;
-use crate::model::marked::PyGpdfa;
+use crate::model::PyModel;
 use crate::util::error::IntoPyResult;
 use crate::util::job::PyJob;
 use crate::util::vector::Vector;
@@ -74,12 +71,6 @@ impl<'py> PyForecast<'py> {
     }
 }
 
-#[derive(FromPyObject)]
-enum AnyModel<'py> {
-    Pdfa(PyRef<'py, PyPdfa>),
-    Gpdfa(PyRef<'py, PyGpdfa>),
-}
-
 fn invalid(error: serde_json::Error) -> PyErr {
     PyValueError::new_err(error.to_string())
 }
@@ -92,16 +83,13 @@ impl PyPredictor {
     #[staticmethod]
     fn fit(
         py: Python<'_>,
-        model: AnyModel<'_>,
+        model: &PyModel,
         cases: PyCases<'_>,
         outcomes: Vec<u32>,
         attributes: &str,
         job: &PyJob,
     ) -> PyResult<Self> {
-        let model = match model {
-            AnyModel::Pdfa(model) => Model::Pdfa(model.0.clone()),
-            AnyModel::Gpdfa(model) => Model::Gpdfa(model.0.clone()),
-        };
+        let model = model.0.clone();
         let outcomes = outcomes.into_iter().map(Symbol).collect();
         let attributes = serde_json::from_str(attributes).map_err(invalid)?;
         let options = Options { outcomes, attributes };
@@ -117,11 +105,8 @@ impl PyPredictor {
         py.detach(|| store::to_json(&self.0, report)).py()
     }
 
-    fn model(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
-        match self.0.model().clone() {
-            Model::Pdfa(model) => PyPdfa(model).into_py_any(py),
-            Model::Gpdfa(model) => PyGpdfa(model).into_py_any(py),
-        }
+    fn model(&self) -> PyModel {
+        PyModel(self.0.model().clone())
     }
 
     fn outcomes(&self) -> Vec<u32> {

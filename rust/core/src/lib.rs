@@ -5,8 +5,7 @@
 //!
 //! ```
 //! use pdfalearn::learn::{Options, learn};
-//! use pdfalearn::util::store;
-//! use pdfalearn::{Job, Pdfa, Sample};
+//! use pdfalearn::{Job, Model, Sample};
 //!
 //! let (read, write) = (["open", "read", "close"], ["open", "write", "close"]);
 //! let sample = Sample::from_words([read, read, read, write].repeat(250));
@@ -19,7 +18,7 @@
 //! assert!((scores[0].exp() - 0.75).abs() < 0.01);
 //! assert!(scores[1].exp() < 1e-4);
 //!
-//! let loaded: Pdfa = store::from_json(&store::to_json(&model, None)?)?;
+//! let loaded = Model::from_json(&model.to_json(None)?)?;
 //! assert_eq!(loaded, model);
 //! # Ok::<(), pdfalearn::Error>(())
 //! ```
@@ -29,7 +28,7 @@
 //! | hold words, or read them from files | [`Sample`], [`formats`] |
 //! | learn a model | [`learn`], or with a guarantee [`pac`] |
 //! | prove how near a model is to its source | [`certify`] |
-//! | score and sample | [`Pdfa`], or with durations and outputs [`model::marked`] |
+//! | score and sample | [`Model`], which is a [`Pdfa`] with optional marks |
 //! | compare models | [`model::distance`] |
 //! | compare samples, and find changes | [`stats`] |
 //! | flag odd traces | [`detect`] |
@@ -51,6 +50,6 @@ pub mod util;
 pub use data::alphabet::{Alphabet, Name, Symbol};
 pub use data::sample::{Ending, Marks, Sample};
 pub use data::trie::Trie;
-pub use model::{Backoff, Edge, Pdfa, Row, StateId};
+pub use model::{Backoff, Edge, Model, Pdfa, Row, StateId};
 pub use util::error::{Error, Result};
 pub use util::job::Job;

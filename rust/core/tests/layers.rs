@@ -9,7 +9,7 @@ const LAYERS: [&[&str]; 11] = [
     &["numeric"],
     &["data", "Alphabet", "Ending", "Marks", "Name", "Sample", "Symbol", "Trie"],
     &["formats"],
-    &["model", "Backoff", "Edge", "Pdfa", "Row", "StateId"],
+    &["model", "Backoff", "Edge", "Model", "Pdfa", "Row", "StateId"],
     &["stats"],
     &["learn"],
     &["pac"],

@@ -7,21 +7,14 @@ use std::sync::Arc;
 
 use findings::PyExplanation;
 use numpy::{IntoPyArray, PyArray1};
-use pdfalearn::detect::{Detector, Model, Options};
+use pdfalearn::detect::{Detector, Options};
 use pdfalearn::util::store;
 use pyo3::prelude::*;
 
 use crate::data::PySample;
-use crate::model::PyPdfa;
-use crate::model::marked::PyGpdfa;
+use crate::model::PyModel;
 use crate::util::error::IntoPyResult;
 use crate::util::job::PyJob;
-
-#[derive(IntoPyObject)]
-enum PyModel {
-    Pdfa(PyPdfa),
-    Gpdfa(PyGpdfa),
-}
 
 #[pyclass(name = "Detector", module = "pdfalearn._native.detector", frozen)]
 struct PyDetector(Arc<Detector>);
@@ -55,10 +48,7 @@ impl PyDetector {
     }
 
     fn model(&self) -> PyModel {
-        match self.0.model().clone() {
-            Model::Pdfa(model) => PyModel::Pdfa(PyPdfa(model)),
-            Model::Gpdfa(model) => PyModel::Gpdfa(PyGpdfa(model)),
-        }
+        PyModel(self.0.model().clone())
     }
 
     /// Each band's least length, its held-out traces, and how many of them alarm.

@@ -4,22 +4,28 @@ use pdfalearn::model::distance::{self as core, Accuracy, Distance, Metric};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use crate::model::PyPdfa;
-use crate::model::marked::PyGpdfa;
+use crate::model::PyModel;
 use crate::util::job::PyJob;
 
-/// The value, the bounds, their confidence, and whether they are exact.
-type PyDistance = (f64, f64, f64, f64, bool);
+#[derive(IntoPyObject)]
+struct PyDistance {
+    value: f64,
+    low: f64,
+    high: f64,
+    confidence: f64,
+    exact: bool,
+}
 
 fn fields(distance: Distance) -> PyDistance {
-    (distance.value, distance.low, distance.high, distance.confidence, distance.is_exact())
+    let Distance { value, low, high, confidence } = distance;
+    PyDistance { value, low, high, confidence, exact: distance.is_exact() }
 }
 
 #[pyfunction]
 fn distance(
     py: Python<'_>,
-    a: &PyPdfa,
-    b: &PyPdfa,
+    a: &PyModel,
+    b: &PyModel,
     metric: &str,
     tolerance: f64,
     seed: u64,
@@ -36,22 +42,22 @@ fn distance(
         _ => return Err(PyValueError::new_err(format!("no metric {metric:?}"))),
     };
     let accuracy = Accuracy { tolerance, seed };
-    job.run(py, |job| core::distance(&a.0, &b.0, metric, accuracy, job)).map(fields)
+    job.run(py, |job| core::distance(a.graph(), b.graph(), metric, accuracy, job)).map(fields)
 }
 
 #[pyfunction]
-fn marked_kl(py: Python<'_>, a: &PyGpdfa, b: &PyGpdfa, job: &PyJob) -> PyResult<PyDistance> {
+fn marked_kl(py: Python<'_>, a: &PyModel, b: &PyModel, job: &PyJob) -> PyResult<PyDistance> {
     job.run(py, |job| core::marked_kl(&a.0, &b.0, job)).map(fields)
 }
 
 #[pyfunction]
 fn distinguishability(
     py: Python<'_>,
-    model: &PyPdfa,
+    model: &PyModel,
     prefixes: bool,
     job: &PyJob,
 ) -> PyResult<f64> {
-    job.run(py, |job| core::distinguishability(&model.0, prefixes, job))
+    job.run(py, |job| core::distinguishability(model.graph(), prefixes, job))
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

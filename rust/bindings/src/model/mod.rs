@@ -1,68 +1,95 @@
-//! The PDFA. Symbols cross as indices into its alphabet, with `None` for the end.
+//! The model. Symbols cross as indices into its alphabet, with `None` for the end.
 
 pub mod distance;
 pub mod marked;
 pub mod questions;
+pub mod walk;
 
 use std::sync::Arc;
 
 use numpy::{IntoPyArray, PyArray1};
-use pdfalearn::learn::count_transitions;
 use pdfalearn::model::Training;
-use pdfalearn::util::store;
-use pdfalearn::{Edge, Job, Pdfa, Row, StateId, Symbol};
+use pdfalearn::{Edge, Model, Pdfa, Row, StateId, Symbol};
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
+use pythonize::pythonize;
 
 use crate::data::PySample;
 use crate::util::convert;
 use crate::util::error::IntoPyResult;
 use crate::util::job::PyJob;
 
-#[pyclass(name = "Pdfa", module = "pdfalearn._native", frozen, eq)]
+pub type Floats<'py> = Bound<'py, PyArray1<f64>>;
+
+#[pyclass(name = "Model", module = "pdfalearn._native", frozen, eq)]
 #[derive(PartialEq)]
-pub struct PyPdfa(pub Arc<Pdfa>);
+pub struct PyModel(pub Model);
 
-/// The symbol, the next state, the probability and the count.
-type PyEdge = (Option<u32>, u32, f64, u128);
-
-type PyTraining = (u64, Vec<u64>, Vec<(f64, f64)>);
-
-fn edge(edge: Edge) -> PyEdge {
-    (
-        (edge.symbol != Symbol::END).then_some(edge.symbol.0),
-        edge.next.0,
-        edge.probability,
-        edge.count,
-    )
+#[pyclass(name = "Edge", module = "pdfalearn._native", frozen, get_all)]
+pub struct PyEdge {
+    index: Option<u32>,
+    next: u32,
+    probability: f64,
+    count: u128,
 }
 
-/// A symbol's index, or `None` for the end.
+impl From<Edge> for PyEdge {
+    fn from(Edge { symbol, next, probability, count }: Edge) -> Self {
+        Self { index: index(symbol), next: next.0, probability, count }
+    }
+}
+
+/// What a state, or a row that states back off to, stores.
+#[derive(IntoPyObject)]
+struct PyRow {
+    edges: Vec<PyEdge>,
+    backoff: Option<u32>,
+    weight: f64,
+}
+
+#[derive(IntoPyObject)]
+struct LikelyTrace {
+    indices: Vec<u32>,
+    probability: f64,
+}
+
+/// The symbol with this index, or the end for `None`.
 pub fn symbol(index: Option<u32>) -> Symbol {
     index.map_or(Symbol::END, Symbol)
 }
 
-impl From<Pdfa> for PyPdfa {
-    fn from(model: Pdfa) -> Self {
-        Self(model.into())
+/// A symbol's index, or `None` for the end.
+pub fn index(symbol: Symbol) -> Option<u32> {
+    (symbol != Symbol::END).then_some(symbol.0)
+}
+
+fn edges(edges: impl IntoIterator<Item = Edge>) -> Vec<PyEdge> {
+    edges.into_iter().map(PyEdge::from).collect()
+}
+
+impl From<Pdfa> for PyModel {
+    fn from(pdfa: Pdfa) -> Self {
+        Self(pdfa.into())
     }
 }
 
-/// A state of `model`, which may be the final one.
-fn state(model: &Pdfa, state: u32) -> PyResult<StateId> {
-    let known = StateId(state) <= model.final_state();
-    known.then_some(StateId(state)).ok_or_else(|| PyIndexError::new_err(state))
-}
+impl PyModel {
+    /// The automaton that draws the symbols.
+    pub fn graph(&self) -> &Arc<Pdfa> {
+        self.0.pdfa()
+    }
 
-impl PyPdfa {
+    /// A state, which may be the final one.
     fn state(&self, number: u32) -> PyResult<StateId> {
-        state(&self.0, number)
+        let known = StateId(number) <= self.graph().final_state();
+        known.then_some(StateId(number)).ok_or_else(|| PyIndexError::new_err(number))
     }
 }
 
 #[pymethods]
-impl PyPdfa {
+impl PyModel {
+    /// A model without marks, from each state's symbols, next states and probabilities.
     #[new]
     fn new(
         symbols: &Bound<'_, PyAny>,
@@ -77,44 +104,72 @@ impl PyPdfa {
 
     #[staticmethod]
     fn from_json(py: Python<'_>, json: &str) -> PyResult<Self> {
-        py.detach(|| store::from_json::<Pdfa>(json)).map(Self::from).py()
+        py.detach(|| Model::from_json(json)).map(Self).py()
     }
 
     fn to_json(&self, py: Python<'_>, report: Option<&str>) -> PyResult<String> {
-        py.detach(|| store::to_json(&*self.0, report)).py()
+        py.detach(|| self.0.to_json(report)).py()
+    }
+
+    fn without_marks(&self) -> Self {
+        Self(self.graph().clone().into())
+    }
+
+    fn has_marks(&self) -> bool {
+        self.0.laws().is_some()
+    }
+
+    fn categories<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyTuple>>> {
+        self.0.categories().map(|names| convert::names(py, names)).transpose()
+    }
+
+    fn seconds(&self) -> bool {
+        self.0.laws().is_some_and(|laws| laws.seconds)
+    }
+
+    fn first_unmarked(&self) -> bool {
+        self.0.first_unmarked()
     }
 
     fn nb_states(&self) -> usize {
-        self.0.nb_states()
+        self.graph().nb_states()
     }
 
     fn symbols<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        convert::names(py, self.0.alphabet())
+        convert::names(py, self.graph().alphabet())
     }
 
     fn has_counts(&self) -> bool {
-        self.0.has_counts()
+        self.graph().has_counts()
     }
 
-    /// The training traces, those with each symbol, and levels with the quantiles of their durations.
-    fn training(&self) -> Option<PyTraining> {
-        self.0.training().cloned().map(|it| (it.traces, it.with_symbol, it.durations))
+    fn training<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        Ok(pythonize(py, &self.graph().training())?)
+    }
+
+    fn rows(&self) -> Vec<PyRow> {
+        let row = |row: &Row| PyRow {
+            edges: edges(row.edges.iter().copied()),
+            backoff: row.backoff.map(|backoff| backoff.row.0),
+            weight: row.backoff.map_or(0.0, |backoff| backoff.weight),
+        };
+        self.graph().rows().iter().map(row).collect()
     }
 
     fn stored(&self, state: u32) -> PyResult<Vec<PyEdge>> {
-        Ok(self.0.row(self.state(state)?).edges.iter().copied().map(edge).collect())
+        Ok(edges(self.graph().row(self.state(state)?).edges.iter().copied()))
     }
 
     fn transitions(&self, state: u32) -> PyResult<Vec<PyEdge>> {
-        Ok(self.0.transitions(self.state(state)?).into_iter().map(edge).collect())
+        Ok(edges(self.graph().transitions(self.state(state)?)))
     }
 
     fn step(&self, state: u32, index: Option<u32>) -> PyResult<Option<PyEdge>> {
-        Ok(self.0.step(self.state(state)?, symbol(index)).map(edge))
+        Ok(self.graph().step(self.state(state)?, symbol(index)).map(PyEdge::from))
     }
 
-    fn path(&self, word: Vec<Option<u32>>) -> Vec<PyEdge> {
-        self.0.path(word.into_iter().map(symbol)).map(edge).collect()
+    fn path(&self, trace: Vec<Option<u32>>) -> Vec<PyEdge> {
+        edges(self.graph().path(trace.into_iter().map(symbol)))
     }
 
     fn log_probabilities<'py>(
@@ -123,7 +178,7 @@ impl PyPdfa {
         sample: &PySample,
         complete: bool,
         job: &PyJob,
-    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    ) -> PyResult<Floats<'py>> {
         let steps = sample.0.nb_events() + sample.0.len();
         let scores =
             job.run_sized(py, steps, |job| self.0.log_probabilities(&sample.0, complete, job))?;
@@ -139,52 +194,52 @@ impl PyPdfa {
         job: &PyJob,
     ) -> PyResult<PySample> {
         let prefix: Vec<Symbol> = bytemuck::cast_vec(prefix);
-        // What follows a prefix may be much longer than a usual word.
+        // What follows a prefix may be much longer than a usual trace.
         let steps = match prefix[..] {
             [] => (n as f64 * (self.expected_length(py, job)? + 1.0)) as usize,
             _ => usize::MAX,
         };
-        job.run_sized(py, steps, |job| self.0.sample_after(&prefix, n, seed, job)).map(PySample)
+        job.run_sized(py, steps, |job| self.0.sample(&prefix, n, seed, job)).map(PySample)
     }
 
     fn refit(&self, py: Python<'_>, sample: &PySample, job: &PyJob) -> PyResult<Self> {
-        let refit = |job: &Job| self.0.refit(&count_transitions(&self.0, &sample.0, job)?);
-        job.run(py, |job| Ok(refit(job)?.trained_on(Training::new(&sample.0, self.0.alphabet()))))
-            .map(Self::from)
+        job.run(py, |job| {
+            let walk = pdfalearn::model::Walk::new(self.graph(), &sample.0);
+            let pdfa = self.graph().refit(&walk.counts(job)?.all_possible(&walk)?)?;
+            let pdfa = pdfa.trained_on(Training::new(&sample.0, self.graph().alphabet()));
+            Model::fit(pdfa.into(), &sample.0, job).map(Self)
+        })
     }
 
-    fn with_odds(
+    fn adjust(
         &self,
         py: Python<'_>,
         index: Option<u32>,
         odds: f64,
+        time_factor: f64,
         state: Option<u32>,
     ) -> PyResult<Self> {
-        py.detach(|| self.0.with_odds(symbol(index), odds, state.map(StateId))).map(Self::from).py()
+        let adjust = || self.0.adjust(symbol(index), odds, time_factor, state.map(StateId));
+        py.detach(adjust).map(Self).py()
     }
 
     fn expected_visits(&self, py: Python<'_>, job: &PyJob) -> PyResult<Vec<f64>> {
-        job.run(py, |job| self.0.expected_visits(job).map(<[f64]>::to_vec))
+        job.run(py, |job| self.graph().expected_visits(job).map(<[f64]>::to_vec))
     }
 
     fn expected_length(&self, py: Python<'_>, job: &PyJob) -> PyResult<f64> {
-        job.run_sized(py, self.0.nb_states().saturating_pow(2), |job| self.0.expected_length(job))
+        let pdfa = self.graph();
+        job.run_sized(py, pdfa.nb_states().saturating_pow(2), |job| pdfa.expected_length(job))
     }
 
     fn entropy(&self, py: Python<'_>, job: &PyJob) -> PyResult<f64> {
-        job.run(py, |job| self.0.entropy(job))
+        job.run(py, |job| self.graph().entropy(job))
     }
 
-    fn most_probable(
-        &self,
-        py: Python<'_>,
-        k: usize,
-        job: &PyJob,
-    ) -> PyResult<Vec<(Vec<u32>, f64)>> {
-        let words = job.run(py, |job| self.0.most_probable(k, job))?;
-        Ok(words
-            .into_iter()
-            .map(|(word, probability)| (bytemuck::cast_vec(word), probability))
-            .collect())
+    fn most_probable(&self, py: Python<'_>, k: usize, job: &PyJob) -> PyResult<Vec<LikelyTrace>> {
+        let traces = job.run(py, |job| self.graph().most_probable(k, job))?.into_iter();
+        let named =
+            |(trace, probability)| LikelyTrace { indices: bytemuck::cast_vec(trace), probability };
+        Ok(traces.map(named).collect())
     }
 }

@@ -11,17 +11,16 @@ mod prefixes;
 mod steps;
 mod variation;
 
-pub use distinguishable::Coverage;
-use limits::Risk;
-pub use prefixes::Witness;
-pub use steps::MissingEdge;
-use steps::Steps;
-
+use crate::model::Walk;
 use crate::stats::structure::{self, Effort, Misfit};
 use crate::stats::words;
 use crate::util::error::ensure;
 use crate::util::random;
 use crate::{Job, Pdfa, Result, Sample, Trie};
+pub use distinguishable::Coverage;
+use limits::Risk;
+pub use prefixes::Witness;
+pub use steps::MissingEdge;
 
 /// What [`certify`] may assume and risk.
 #[derive(Clone, Copy, Debug)]
@@ -104,7 +103,7 @@ pub fn certify(model: &Pdfa, sample: &Sample, options: Options, job: &Job) -> Re
     let variation_low =
         variation::lower(model, &halves, &probabilities, quarter, random::derive(seed, 1), job)?;
 
-    let steps = Steps::count(model, &words, job)?;
+    let steps = Walk::new(model, &words).counts(job)?;
     let misfits = match options.structure {
         true => structure::test(model, &words, Effort::FULL, random::derive(seed, 2), job)?,
         false => vec![],
@@ -117,8 +116,8 @@ pub fn certify(model: &Pdfa, sample: &Sample, options: Options, job: &Job) -> Re
         prefix_linf: [prefix_low, prefix_high.min(variation_high.any_source)],
         witness,
         singletons: (0..words.len()).filter(|&row| words.count(row) == 1).count() as u64,
-        learned_from: steps.are_those_of(model),
-        missing_edges: steps.missing_edges(),
+        learned_from: steps::are_those_of(&steps, model),
+        missing_edges: steps::missing_edges(&steps, &words),
         misfits,
     })
 }

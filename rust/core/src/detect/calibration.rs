@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::ranks::{BandRate, Banded, Floor, MAX_BANDS, NEW, Ranks};
 use super::score::Scores;
 use super::steps::POWER;
+use super::version1;
 use crate::util::error::ensure;
 use crate::{Result, Sample};
 
@@ -34,15 +35,19 @@ pub enum Checks {
 
 /// The held-out traces' scores.
 #[derive(Debug)]
-pub struct Calibration {
-    /// One over their best rank at their end or, without `joint`, their peak.
-    pub complete: Banded,
-    /// The highest score that each had while it was running.
-    pub running: Ranks,
-    /// Detectors of release 0.1.0 have none.
-    pub joint: Option<Joint>,
+#[expect(clippy::large_enum_variant, reason = "a detector has just one")]
+pub enum Calibration {
+    Joint {
+        /// One over each trace's best rank at its end.
+        complete: Banded,
+        /// The highest score that each had while it was running.
+        running: Ranks,
+        joint: Joint,
+    },
+    Version1(version1::Calibration),
 }
 
+/// What lets the checks of one trace share the false-alarm rate.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Joint {
@@ -98,28 +103,35 @@ impl Calibration {
         let (complete, life) = (banded(&at_end), banded(&|row| at_end(row).min(before(row))));
         let longer = (0..starts.len()).map(so_far).collect();
         let joint = Joint { running: banded(&before), life, longer, peak, breadth, handicap };
-        Self { complete, running, joint: Some(joint) }
+        Self::Joint { complete, running, joint }
+    }
+
+    /// The scores of complete traces, those of running ones, and what joins them.
+    pub fn parts(&self) -> (&Banded, &Ranks, Option<&Joint>) {
+        match self {
+            Self::Joint { complete, running, joint } => (complete, running, Some(joint)),
+            Self::Version1(old) => (&old.complete, &old.running, None),
+        }
     }
 
     pub fn validate(&self) -> Result<()> {
-        let total = self.complete.total();
+        let (complete, running, joint) = self.parts();
+        let total = complete.total();
         ensure!(
-            total == self.running.total(),
+            total == running.total(),
             "there are scores of {total} complete traces, but of {} running ones",
-            self.running.total()
+            running.total()
         );
-        if let Some(Joint { peak, breadth, handicap, running, life, longer }) = &self.joint {
+        if let Some(Joint { peak, breadth, handicap, running, life, longer }) = joint {
             ensure!(
                 [peak.total(), breadth.total(), running.total(), life.total()] == [total; 4],
                 "the joint calibration is not of the {total} held-out traces"
             );
-            let bands = self.complete.shortest().count();
+            let bands = complete.shortest().count();
             ensure!(
                 bands <= MAX_BANDS
                     && longer.len() == bands
-                    && [running, life]
-                        .iter()
-                        .all(|own| own.shortest().eq(self.complete.shortest())),
+                    && [running, life].iter().all(|own| own.shortest().eq(complete.shortest())),
                 "the joint calibration has other bands of lengths"
             );
             ensure!(*handicap >= 0.0, "the handicap must be at least 0, not {handicap}");
@@ -128,28 +140,27 @@ impl Calibration {
     }
 
     pub fn rates(&self, rate: f64) -> Vec<BandRate> {
-        self.complete.rates(rate, if self.joint.is_some() { AT_END } else { Floor::Lenient })
+        match self {
+            Self::Joint { complete, .. } => complete.rates(rate, AT_END),
+            Self::Version1(old) => old.rates(rate),
+        }
     }
 
     /// The lengths at which the p-value of a running score can change, from 0.
     pub fn stages(&self) -> Vec<usize> {
-        self.joint.as_ref().map_or(vec![0], |joint| joint.life.shortest().collect())
-    }
-
-    /// The least p-value that a monitor can give.
-    pub fn least_in_life(&self) -> f64 {
-        self.running(f64::INFINITY, 0, Checks::Life)
+        self.parts().2.map_or(vec![0], |joint| joint.life.shortest().collect())
     }
 
     /// The p-value of a complete trace of `length` symbols.
     pub fn complete(&self, scores: Scores, length: usize, checks: Checks) -> f64 {
-        let Some(joint) = &self.joint else {
-            return shared(self.complete.pvalue(scores.peak, length, Floor::Lenient), checks);
+        let (complete, joint) = match self {
+            Self::Joint { complete, joint, .. } => (complete, joint),
+            Self::Version1(old) => return old.complete(scores.peak, length, checks),
         };
         let by_breadth =
             (joint.breadth.at_least(scores.breadth) + 1.0 + joint.handicap) * JUST_BEFORE;
         let rank = new_rank(&joint.peak, scores.peak).min(by_breadth);
-        let bands = if checks == Checks::Life { &joint.life } else { &self.complete };
+        let bands = if checks == Checks::Life { &joint.life } else { complete };
         bands.pvalue(1.0 / rank, length, AT_END)
     }
 
@@ -158,9 +169,12 @@ impl Calibration {
     /// The trace may yet come to any later band, and so is held to the floor of each, among the
     /// scores that its traces had had by the end of this one.
     pub fn running(&self, score: f64, length: usize, checks: Checks) -> f64 {
-        let Some(joint) = &self.joint else { return shared(self.running.pvalue(score), checks) };
+        let (running, joint) = match self {
+            Self::Joint { running, joint, .. } => (running, joint),
+            Self::Version1(old) => return old.running(score, checks),
+        };
         let bands = if checks == Checks::Life { &joint.life } else { &joint.running };
-        let score = 1.0 / (new_rank(&self.running, score) * JUST_AFTER);
+        let score = 1.0 / (new_rank(running, score) * JUST_AFTER);
         let own = bands.pvalue(score, length, WHILE_RUNNING);
         let longer = joint.longer[bands.band(length)].iter();
         longer.fold(own, |pvalue, peers| Floor::Ahead.raise(pvalue, score, peers, 0.0))
@@ -172,11 +186,6 @@ impl Calibration {
             starts.iter().zip(scores).filter(|&(&start, &score)| start <= length && score > 0.0);
         reached.map(|(&start, &score)| self.running(score, start, Checks::One)).fold(1.0, f64::min)
     }
-}
-
-/// Checks that were calibrated apart have half of the rate each.
-fn shared(pvalue: f64, checks: Checks) -> f64 {
-    if checks == Checks::Life { (2.0 * pvalue).min(1.0) } else { pvalue }
 }
 
 /// The rank of a held-out score, from 1. Those with something unseen tie, ahead of all ranks.

@@ -132,7 +132,7 @@ impl Detector {
     ) -> Result<Vec<Explanation>> {
         let last = rows.iter().max();
         ensure!(last < Some(&sample.len()), "a row is outside the sample of {}", sample.len());
-        let reading = Reading::new(&self.scorer, sample)?;
+        let reading = Reading::new(&self.scorer, sample, complete)?;
         job.begin(rows.len() as u64);
         let explained = job.map(blocks(rows.len(), BLOCK), |block| {
             job.advance(block.len() as u64);
@@ -145,19 +145,18 @@ impl Detector {
     }
 
     fn explain_row(&self, reading: &Reading<'_>, row: usize, complete: bool) -> Explanation {
-        let (length, checks) = (reading.sample.word(row).len(), Checks::One);
+        let (length, checks) = (reading.sample().word(row).len(), Checks::One);
         let (pvalue, cause) = if complete {
             self.judge_end(reading.sums(row, true, |_| ()), &reading.tally(row), length, checks)
         } else {
             let starts = self.calibration.stages();
             (self.calibration.so_far(&reading.running(row, &starts), &starts, length), Cause::Steps)
         };
-        let end = complete.then(|| self.scorer.steps.end());
         let stretch = Stretch {
             start: StateId::INITIAL,
             offset: 0,
-            columns: reading.columns(row).chain(end).collect(),
-            marks: reading.sample.word_marks(row).to_vec(),
+            columns: reading.walk.columns(row).collect(),
+            marks: reading.sample().word_marks(row).to_vec(),
         };
         self.blame(&stretch, cause, Verdict { pvalue, length, complete, checks })
     }

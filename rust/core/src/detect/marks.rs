@@ -103,8 +103,7 @@ impl RealScale {
         if law.zero > 0.0 {
             values.extend([-f64::MIN_POSITIVE, 0.0, f64::MIN_POSITIVE]);
         }
-        if tail == Tail::ByDensity {
-            // A density may jump at the ends of its support.
+        if tail.may_jump {
             for (_, family) in &law.components {
                 let [low, high] = [-8.0, 8.0].map(|score| family.at_score(score));
                 let margin = 1e-9 * (family.at_score(1.0) - family.at_score(-1.0));
@@ -115,7 +114,7 @@ impl RealScale {
         values.sort_by(f64::total_cmp);
         values.dedup();
         let weights: Vec<f64> =
-            values.iter().map(|&x| tail_weight(tail.of(law, x), horizon)).collect();
+            values.iter().map(|&x| tail_weight((tail.of)(law, x), horizon)).collect();
         // A run of usual values needs only its ends.
         let inner = |i: usize| i > 0 && weights.get(i - 1..=i + 1) == Some(&[0.0; 3]);
         let knots = (0..values.len()).filter(|&i| !inner(i)).map(|i| (values[i], weights[i]));
@@ -139,7 +138,7 @@ impl RealScale {
             Some(&[(low, first), (high, second)]) => {
                 (first + (second - first) * ((x - low) / (high - low))).max(0.0)
             }
-            _ => tail_weight(self.tail.of(&self.law, x), self.horizon),
+            _ => tail_weight((self.tail.of)(&self.law, x), self.horizon),
         }
     }
 
@@ -172,6 +171,7 @@ fn tail_weight(tail: f64, horizon: f64) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::detect::tails::BY_DENSITY;
     use crate::model::marked::Family::{LogNormal, Normal};
     use crate::util::random;
 
@@ -180,11 +180,10 @@ mod tests {
         let components =
             vec![(0.5, LogNormal { mu: 0.0, sigma: 0.7 }), (0.3, Normal { mean: 60.0, std: 2.0 })];
         let law = Mixture { zero: 0.2, components };
-        let (scale, mut stream) =
-            (RealScale::new(&law, Tail::ByDensity, 9.0), random::stream(0, 0));
+        let (scale, mut stream) = (RealScale::new(&law, BY_DENSITY, 9.0), random::stream(0, 0));
         let drawn = (0..10_000).map(|_| law.draw(&mut stream));
         for x in drawn.chain((-100..1000).map(|x| f64::from(x) / 5.0)) {
-            let [table, exact] = [scale.weight(x), tail_weight(Tail::ByDensity.of(&law, x), 9.0)];
+            let [table, exact] = [scale.weight(x), tail_weight((BY_DENSITY.of)(&law, x), 9.0)];
             let ratio = (table + weight_of(USUAL)) / (exact + weight_of(USUAL));
             assert!((0.7..1.5).contains(&ratio), "at {x}: {table} for {exact}");
         }

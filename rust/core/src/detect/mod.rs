@@ -18,26 +18,22 @@ mod saved;
 mod score;
 mod steps;
 mod tails;
-
-use std::sync::Arc;
+mod version1;
 
 use rustc_hash::FxHashMap;
 
+use crate::learn::{self, learn};
+use crate::numeric::quantile::{Tie, quantile};
+use crate::util::error::ensure;
+use crate::{Job, Model, Result, Sample};
+use calibration::{Calibration, Checks, Stages};
+use drift::Baseline;
 pub use drift::{Change, Feature, Share, Shift};
 pub use explain::{Cause, Explanation, Reason};
 pub use ranks::BandRate;
-pub use rules::Breach;
-use serde::{Deserialize, Serialize};
-
-use crate::learn::{self, learn};
-use crate::model::marked::Gpdfa;
-use crate::numeric::quantile::{Tie, quantile};
-use crate::util::error::ensure;
-use crate::{Job, Pdfa, Result, Sample};
-use calibration::{Calibration, Checks, Stages};
-use drift::Baseline;
 use ranks::Banded;
 use reading::{Reading, Tallies};
+pub use rules::Breach;
 use score::Scorer;
 
 /// A third of the traces is held out, or up to half if that is needed to raise this many alarms.
@@ -63,45 +59,6 @@ impl Default for Options {
     }
 }
 
-/// The model of normal traces.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Model {
-    /// Of traces without marks.
-    Pdfa(Arc<Pdfa>),
-    /// Of traces with marks.
-    Gpdfa(Arc<Gpdfa>),
-}
-
-impl Model {
-    fn learn(sample: &Sample, options: &Options, job: &Job) -> Result<Self> {
-        // Copies of states and plainer structures predict better by blurring what is never seen.
-        let settings =
-            learn::Options { max_states: options.max_states, select: false, ..Default::default() };
-        let pdfa = Arc::new(learn(sample, &settings, job)?);
-        Ok(match sample.marks() {
-            None => Self::Pdfa(pdfa),
-            Some(_) => Self::Gpdfa(Gpdfa::fit(pdfa, sample, job)?.into()),
-        })
-    }
-
-    /// The automaton that draws the symbols.
-    pub fn pdfa(&self) -> &Arc<Pdfa> {
-        match self {
-            Self::Pdfa(pdfa) => pdfa,
-            Self::Gpdfa(gpdfa) => gpdfa.pdfa(),
-        }
-    }
-
-    /// The model with its marks, if it has any.
-    pub fn gpdfa(&self) -> Option<&Gpdfa> {
-        match self {
-            Self::Pdfa(_) => None,
-            Self::Gpdfa(gpdfa) => Some(gpdfa),
-        }
-    }
-}
-
 /// A way to score traces, and the scores of normal traces that had no part in making it.
 ///
 /// ```
@@ -120,7 +77,7 @@ pub struct Detector {
     false_alarm_rate: f64,
     scorer: Scorer,
     calibration: Calibration,
-    /// What a monitor compares its first cases with. Release 0.1.0 did not save it.
+    /// What a monitor compares its first cases with. A saved file may lack it.
     baseline: Option<Baseline>,
 }
 
@@ -136,9 +93,13 @@ impl Detector {
         let [few, ample] = [FEW_ALARMS, AMPLE_ALARMS].map(|alarms| (alarms / rate) as u64);
         let size = (total / 3).clamp(few, ample).min(total / 2);
         let (training, held_out) = hold_out(normal, size, options.seed, job)?;
-        let scorer = Scorer::fit(Model::learn(&training, options, job)?, &training, rate, job)?;
-        let (reading, starts) = (Reading::new(&scorer, &held_out)?, Banded::starts(&training));
-        let scores = reading.map(job, |row, tallies| {
+        // Copies of states and plainer structures predict better by blurring what is never seen.
+        let settings =
+            learn::Options { max_states: options.max_states, select: false, ..Default::default() };
+        let scorer = Scorer::fit(learn(&training, &settings, job)?, &training, rate, job)?;
+        let (reading, starts) =
+            (Reading::new(&scorer, &held_out, true)?, Banded::starts(&training));
+        let scores = reading.walk.map(job, |row, tallies| {
             (reading.complete(row, tallies), reading.running(row, &starts))
         })?;
         let calibration = Calibration::fit(&starts, &held_out, &scores, rate);
@@ -166,10 +127,11 @@ impl Detector {
     /// Unless `complete`, the rows are traces that are still running. A p-value then only falls as
     /// its trace grows, and the bound holds for the last one, so it may be watched at every event.
     pub fn pvalues(&self, sample: &Sample, complete: bool, job: &Job) -> Result<Vec<f64>> {
-        let (reading, calibration) = (Reading::new(&self.scorer, sample)?, &self.calibration);
+        let (reading, calibration) =
+            (Reading::new(&self.scorer, sample, complete)?, &self.calibration);
         // Ranking a short trace takes longer than scoring it, and short traces repeat their scores.
         if complete {
-            reading.map(job, |row, (tallies, known): &mut (Tallies, FxHashMap<_, f64>)| {
+            reading.walk.map(job, |row, (tallies, known): &mut (Tallies, FxHashMap<_, f64>)| {
                 let (scores, length) = (reading.complete(row, tallies), sample.word(row).len());
                 *known
                     .entry((scores.peak.to_bits(), scores.breadth.to_bits(), length))
@@ -177,7 +139,7 @@ impl Detector {
             })
         } else {
             let starts = calibration.stages();
-            reading.map(job, |row, known: &mut FxHashMap<_, f64>| {
+            reading.walk.map(job, |row, known: &mut FxHashMap<_, f64>| {
                 let (scores, length) = (reading.running(row, &starts), sample.word(row).len());
                 let rank = || calibration.so_far(&scores, &starts, length);
                 if scores == Stages::default() {

@@ -126,8 +126,8 @@ pub enum Floor {
     /// The same for a band that a running trace may yet reach, but without the traces that had
     /// something unseen. One of those in a small band would keep every shorter trace from alarming.
     Ahead,
-    /// That of release 0.1.0, with `k` for `k + 1`, which lets the rate be `1 / (n + 1)` higher.
-    Lenient,
+    /// A rank of the caller's own, from the number of scores that are as high.
+    Ranked(fn(f64) -> f64),
 }
 
 impl Floor {
@@ -141,7 +141,7 @@ impl Floor {
         let (above, unseen) = (peers.at_least(score), peers.unseen);
         let past = |highest: f64, power: f64| libm::pow(highest / score, power).min(1.0);
         let rank = match self {
-            Self::Lenient => above - own,
+            Self::Ranked(rank) => rank(above - own),
             Self::Counting { .. } if above > own => above + 1.0 - own,
             Self::Counting { power } => {
                 past(peers.highest_under(if own > 0.0 { score } else { f64::INFINITY }), power)

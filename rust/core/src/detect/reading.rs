@@ -1,19 +1,13 @@
 //! Scores the rows of a sample.
 
-use std::borrow::Cow;
-
 use rustc_hash::FxHashMap;
 
-use super::Model;
 use super::calibration::Stages;
 use super::rules::Tally;
 use super::score::{Counted, Scorer, Scores, Sums};
-use crate::util::job::pieces;
+use crate::model::Walk;
 use crate::util::random;
-use crate::{Job, Result, Sample, StateId};
-
-/// Steps per parallel task.
-const BLOCK: usize = 1 << 18;
+use crate::{Result, Sample, StateId};
 
 /// What each tally that a task has met adds. Logs have few distinct ones.
 pub type Tallies = FxHashMap<u64, Counted>;
@@ -21,67 +15,40 @@ pub type Tallies = FxHashMap<u64, Counted>;
 /// A sample that is ready to be scored.
 pub struct Reading<'a> {
     scorer: &'a Scorer,
-    pub sample: Cow<'a, Sample>,
-    /// For each symbol of the sample: its column, its slot in a tally, and that slot's random
-    /// number. The sum of those over a word stands for its tally.
-    columns: Vec<usize>,
+    pub walk: Walk<'a>,
+    /// For each symbol of the sample: its slot in a tally, and that slot's random number. The sum of
+    /// those numbers over a trace stands for its tally.
     slots: Vec<u8>,
     keys: Vec<u64>,
 }
 
 impl<'a> Reading<'a> {
     /// `sample` in the model's terms. Marks that the model has no laws for are left aside.
-    pub fn new(scorer: &'a Scorer, sample: &'a Sample) -> Result<Self> {
+    pub fn new(scorer: &'a Scorer, sample: &Sample, complete: bool) -> Result<Self> {
         let symbols = sample.alphabet().translate(scorer.model.pdfa().alphabet());
-        let sample = match &scorer.model {
-            Model::Gpdfa(model) => model.align_marks(sample)?,
-            Model::Pdfa(_) => Cow::Owned(sample.without_marks()),
-        };
-        let columns = scorer.model.pdfa().columns(sample.alphabet());
         let slots = scorer.rules.slots(&symbols);
         let keys = slots.iter().map(|&slot| random::derive(0, slot.into())).collect();
-        Ok(Self { scorer, sample, columns, slots, keys })
-    }
-
-    /// `value` of each row. It may keep what it has worked out in a memo, of which each task has one.
-    pub fn map<T: Clone + Default + Send, Memo: Default>(
-        &self,
-        job: &Job,
-        value: impl Fn(usize, &mut Memo) -> T + Sync,
-    ) -> Result<Vec<T>> {
-        let blocks = self.sample.row_blocks(BLOCK);
-        let mut results = vec![T::default(); self.sample.len()];
-        job.begin(self.sample.len() as u64);
-        let lengths = blocks.iter().map(|rows| rows.len());
-        job.map(pieces(&mut results, lengths).zip(&blocks), |(results, rows)| {
-            let mut memo = Memo::default();
-            for (result, row) in results.iter_mut().zip(rows.clone()) {
-                *result = value(row, &mut memo);
-            }
-            job.advance(rows.len() as u64);
-            Ok(())
-        })?;
-        Ok(results)
+        Ok(Self { scorer, walk: scorer.model.walk(sample)?.complete(complete), slots, keys })
     }
 
     #[inline]
-    pub fn columns(&self, row: usize) -> impl Iterator<Item = usize> {
-        self.sample.word(row).iter().map(|symbol| self.columns[symbol.index()])
+    pub fn sample(&self) -> &Sample {
+        self.walk.sample()
     }
 
     pub fn tally(&self, row: usize) -> Tally {
-        Tally::new(self.sample.word(row), &self.slots)
+        Tally::new(self.sample().word(row), &self.slots)
     }
 
     /// The sums of a row, with its end if it is `complete`. `visit` sees them after each step.
     #[inline(always)]
     pub fn sums(&self, row: usize, complete: bool, mut visit: impl FnMut(&Sums)) -> Sums {
         let (steps, mut sums) = (&self.scorer.steps, Sums::default());
-        let mut marks = self.sample.word_marks(row).iter();
-        let end = complete.then(|| steps.end());
+        let mut marks = self.sample().word_marks(row).iter();
+        let nb_steps = self.sample().word(row).len() + usize::from(complete);
         steps.walk(
             StateId::INITIAL,
-            self.columns(row).chain(end),
+            self.walk.columns(row).take(nb_steps),
             // Unless it is inlined, the sums leave the registers.
             #[inline(always)]
             |_, step| {
@@ -95,7 +62,7 @@ impl<'a> Reading<'a> {
 
     #[inline]
     pub fn complete(&self, row: usize, tallies: &mut Tallies) -> Scores {
-        let word = self.sample.word(row);
+        let word = self.sample().word(row);
         let key = word.iter().map(|symbol| self.keys[symbol.index()]).fold(0, u64::wrapping_add);
         let counted = *tallies.entry(key).or_insert_with(|| self.scorer.counted(&self.tally(row)));
         Scores::new(self.sums(row, true, |_| ()), counted, word.len())

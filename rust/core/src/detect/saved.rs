@@ -9,7 +9,8 @@ use super::drift::Baseline;
 use super::ranks::{Banded, Ranks};
 use super::rules::Rules;
 use super::score::{Constants, Scorer};
-use super::{Detector, Model, least_held_out};
+use super::tails::BY_DENSITY;
+use super::{Detector, Model, least_held_out, version1};
 use crate::Result;
 use crate::util::error::ensure;
 
@@ -37,17 +38,19 @@ impl SavedDetector<'_> {
             joint.is_some() == constants.traces.is_some(),
             "it has only one of the joint calibration and the number of training traces"
         );
-        let calibration = Calibration {
-            complete: complete.into_owned(),
-            running: running.into_owned(),
-            joint: joint.map(Cow::into_owned),
+        let (complete, running) = (complete.into_owned(), running.into_owned());
+        let (calibration, tail) = match joint.map(Cow::into_owned) {
+            Some(joint) => (Calibration::Joint { complete, running, joint }, BY_DENSITY),
+            None => {
+                (Calibration::Version1(version1::Calibration { complete, running }), version1::TAIL)
+            }
         };
         calibration.validate()?;
         ensure!(
             total as f64 >= needed,
             "a false-alarm rate of {false_alarm_rate:?} needs {needed} held-out traces, and there are {total}"
         );
-        let scorer = Scorer::new(model, rules.into_owned(), constants)?;
+        let scorer = Scorer::new(model, rules.into_owned(), constants, tail)?;
         let baseline = baseline.map(Cow::into_owned);
         baseline.iter().try_for_each(|baseline| baseline.validate(&scorer))?;
         Ok(Detector { false_alarm_rate, scorer, calibration, baseline })
@@ -56,14 +59,15 @@ impl SavedDetector<'_> {
 
 impl Serialize for Detector {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        let (complete, running, joint) = self.calibration.parts();
         SavedDetector {
             false_alarm_rate: self.false_alarm_rate,
             model: self.scorer.model.clone(),
             rules: Cow::Borrowed(&self.scorer.rules),
             constants: self.scorer.constants,
-            complete: Cow::Borrowed(&self.calibration.complete),
-            running: Cow::Borrowed(&self.calibration.running),
-            joint: self.calibration.joint.as_ref().map(Cow::Borrowed),
+            complete: Cow::Borrowed(complete),
+            running: Cow::Borrowed(running),
+            joint: joint.map(Cow::Borrowed),
             baseline: self.baseline.as_ref().map(Cow::Borrowed),
         }
         .serialize(serializer)

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::marks::Scale;
 use super::rules::{Rules, Tally};
 use super::steps::{Step, Steps, USUAL, weight_of};
-use super::tails::Tail;
+use super::tails::{BY_DENSITY, Tail};
 use super::{Model, length_quantiles};
 use crate::util::error::ensure;
 use crate::{Job, Result, Sample};
@@ -35,7 +35,7 @@ pub struct Constants {
     horizon: f64,
     /// A running trace's mean is over at least this many steps, or its first would weigh most.
     typical_length: usize,
-    /// The number of training traces. Release 0.1.0, which had no breadth, did not save it.
+    /// The number of training traces. Without it, no absent symbol adds to the breadth.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub traces: Option<u64>,
 }
@@ -99,20 +99,20 @@ impl Scorer {
         let nb_steps: f64 = rows()
             .map(|row| (training.word(row).len() + 1) as f64 * training.count(row) as f64)
             .sum();
-        let symbols = Census::new(training, training.alphabet().len(), |row| {
+        let symbols = Spread::new(training, training.alphabet().len(), |row| {
             training.word(row).iter().map(|symbol| symbol.index())
         });
         let categories = training.categories().map(|names| {
-            Census::new(training, names.len(), |row| {
+            Spread::new(training, names.len(), |row| {
                 let marks = training.word_marks(row).iter();
                 marks.filter(|mark| !mark.is_nan()).map(|&mark| mark as usize)
             })
         });
         // If more normal traces bring something new than may alarm, they would set a threshold that
         // nothing else could reach. Then new things weigh only as much as they are rare.
-        let unseen = |census: &Census| {
+        let unseen = |spread: &Spread| {
             let routine = (rate * training.total() as f64).max(ROUTINE as f64);
-            let novel = census.novel_traces as f64;
+            let novel = spread.novel_traces as f64;
             if novel > routine { weight_of(novel / nb_steps) } else { UNSEEN }
         };
         let constants = Constants {
@@ -122,10 +122,10 @@ impl Scorer {
             typical_length: length_quantiles(training, [0.5])[0].max(1),
             traces: Some(training.total()),
         };
-        Self::new(model, Rules::fit(training, &symbols.supports, job)?, constants)
+        Self::new(model, Rules::fit(training, &symbols.supports, job)?, constants, BY_DENSITY)
     }
 
-    pub fn new(model: Model, rules: Rules, constants: Constants) -> Result<Self> {
+    pub fn new(model: Model, rules: Rules, constants: Constants, tail: Tail) -> Result<Self> {
         rules.validate(model.pdfa().alphabet())?;
         let Constants { unseen_symbol, unseen_category, horizon, typical_length, traces } =
             constants;
@@ -145,7 +145,6 @@ impl Scorer {
             traces.map_or(0.0, |n| libm::log((n as f64 + 1.0) / ((n - support) as f64 + 0.5)))
         };
         let absences = rules.supports().map(absence).collect();
-        let tail = if traces.is_some() { Tail::ByDensity } else { Tail::ByDistance };
         let scale = |law: &_| Scale::new(law, tail, horizon, unseen_category);
         let steps = Steps::new(&model, unseen_symbol, scale);
         Ok(Self { model, rules, constants, steps, absences, usual: weight_of(USUAL) })
@@ -184,14 +183,14 @@ impl Scorer {
 }
 
 /// How widespread the symbols, or the categories, of a sample are.
-struct Census {
+struct Spread {
     /// How many traces have each.
     supports: Vec<u64>,
     /// How many traces have one that no other trace has.
     novel_traces: usize,
 }
 
-impl Census {
+impl Spread {
     fn new<I: Iterator<Item = usize>>(
         sample: &Sample,
         size: usize,

@@ -5,11 +5,10 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::Model;
 use super::marks::Scale;
-use crate::model::StepTable;
 use crate::model::marked::Law;
-use crate::{Edge, Pdfa, StateId, Symbol};
+use crate::model::walk::StepTable;
+use crate::{Edge, Model, Pdfa, StateId, Symbol};
 
 /// A step of probability `p` weighs `p` to minus this power. At 1, the expected weight of a step
 /// would be the size of the alphabet, however regular the traces. Just below 1, the worst step
@@ -62,16 +61,16 @@ impl Steps {
     pub fn new(model: &Model, unseen: f64, scale: impl Fn(&Law) -> Scale) -> Self {
         let pdfa = model.pdfa().clone();
         let (mut scales, mut scale_indices) = (vec![], FxHashMap::default());
-        if let Model::Gpdfa(model) = model {
-            let own = model.laws().by_edge.iter().map(|(key, law)| ((Some(key.0), key.1), law));
-            let shared = model.laws().by_symbol.iter().map(|(&symbol, law)| ((None, symbol), law));
+        if let Some(laws) = model.laws() {
+            let own = laws.by_edge.iter().map(|(key, law)| ((Some(key.0), key.1), law));
+            let shared = laws.by_symbol.iter().map(|(&symbol, law)| ((None, symbol), law));
             for (key, law) in own.chain(shared) {
                 scale_indices.insert(key, scales.len() as u32);
                 scales.push(scale(law));
             }
         }
         let value = |state, edge| step(unseen, &scale_indices, state, edge);
-        let table = StepTable::new(&pdfa, usize::MAX, value);
+        let table = StepTable::new(&pdfa, value);
         Self { pdfa, unseen, scales, scale_indices, table }
     }
 
@@ -126,9 +125,16 @@ impl Steps {
         &self,
         state: StateId,
         columns: impl IntoIterator<Item = usize>,
-        visit: impl FnMut(StateId, Step),
+        mut visit: impl FnMut(StateId, Step),
     ) -> StateId {
         let value = |state, edge| step(self.unseen, &self.scale_indices, state, edge);
-        self.table.walk(&self.pdfa, value, state, columns, visit)
+        self.table.walk(
+            &self.pdfa,
+            value,
+            state,
+            columns,
+            #[inline(always)]
+            |state, step, _| visit(state, step),
+        )
     }
 }

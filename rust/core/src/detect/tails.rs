@@ -2,26 +2,17 @@
 
 use crate::model::marked::Mixture;
 
-/// A component with this share of a mixture makes the values around it fully usual, by distance.
-const MAJOR: f64 = 0.05;
-
-/// What makes one mark odder than another.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Tail {
-    /// A lower density, so a mark in the empty stretch between two modes is odder than one near them.
-    ByDensity,
-    /// Being further out. Detectors of release 0.1.0 were calibrated so.
-    ByDistance,
+/// A way to tell how odd a mark is.
+#[derive(Clone, Copy, Debug)]
+pub struct Tail {
+    /// The chance of a mark as odd as this one.
+    pub of: fn(&Mixture, f64) -> f64,
+    /// Whether that chance may jump at the ends of a component's support.
+    pub may_jump: bool,
 }
 
-impl Tail {
-    pub fn of(self, law: &Mixture, x: f64) -> f64 {
-        match self {
-            Self::ByDensity => by_density(law, x),
-            Self::ByDistance => by_distance(law, x),
-        }
-    }
-}
+/// A mark is odder the lower its density, so one between two modes is odder than one near them.
+pub const BY_DENSITY: Tail = Tail { of: by_density, may_jump: true };
 
 /// About the probability of the values with at most the density of `x` (Hyndman, 1996).
 ///
@@ -41,20 +32,6 @@ fn by_density(law: &Mixture, x: f64) -> f64 {
         share * libm::erfc((height - level).max(0.0).sqrt())
     });
     below.sum()
-}
-
-/// The two-sided tail of the whole law or, for a value between its modes, of the nearest ones.
-fn by_distance(law: &Mixture, x: f64) -> f64 {
-    let credit = |share: f64| (share / MAJOR).min(1.0);
-    let zero = |holds: bool| if holds { law.zero } else { 0.0 };
-    let (mut below, mut above, mut near) = (zero(x >= 0.0), zero(x <= 0.0), credit(zero(x == 0.0)));
-    for &(share, family) in &law.components {
-        let (cdf, survival) = (family.cdf(x), family.survival(x));
-        below += share * cdf;
-        above += share * survival;
-        near += credit(share) * 2.0 * cdf.min(survival);
-    }
-    near.min(2.0 * below.min(above))
 }
 
 #[cfg(test)]

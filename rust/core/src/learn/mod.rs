@@ -8,6 +8,7 @@ mod corpus;
 mod counts;
 mod distill;
 mod estimate;
+mod fit;
 mod log;
 mod mdp;
 mod merge;
@@ -24,9 +25,9 @@ use std::sync::Arc;
 use bayes::Prior;
 use corpus::Corpus;
 use counts::Automaton;
-pub use distill::inherit_marks;
 use estimate::Unseen;
-pub use estimate::refit::{TransitionCount, count_transitions, reestimate};
+pub use estimate::refit::reestimate;
+pub use fit::{Details, Learned, learn, learn_in_detail};
 use log::Log;
 pub use log::{Action, Decision};
 pub use mdp::learn_mdp;
@@ -91,9 +92,9 @@ impl Default for Options {
     }
 }
 
-/// A model, and how it came about.
+/// The automaton of the symbols, and how it came about.
 #[derive(Debug)]
-pub struct Learned {
+struct LearnedGraph {
     /// The model of the symbols.
     pub model: Pdfa,
     /// The model before refining, if that changed it. With marks, each refined state lies in one of its.
@@ -108,15 +109,8 @@ pub struct Learned {
     pub decisions: Vec<Decision>,
 }
 
-/// Learns a model. Marks count as evidence that states differ, but their laws are not fitted here.
-///
-/// The result depends on neither the order of the rows nor the number of threads.
-pub fn learn(sample: &Sample, options: &Options, job: &Job) -> Result<Pdfa> {
-    learn_in_detail(sample, options, job).map(|learned| learned.model)
-}
-
-/// [`learn`], with all that there is to tell.
-pub fn learn_in_detail(sample: &Sample, options: &Options, job: &Job) -> Result<Learned> {
+/// Learns the automaton. Marks count as evidence that states differ, but their laws are not fitted here.
+fn learn_graph(sample: &Sample, options: &Options, job: &Job) -> Result<LearnedGraph> {
     let Options { test, smoothing, refine, ref parameters, .. } = *options;
     ensure!(!sample.is_empty(), "the sample is empty: there is nothing to learn from");
     ensure!(options.max_states != Some(0), "max_states must be at least 1");
@@ -171,7 +165,7 @@ pub fn learn_in_detail(sample: &Sample, options: &Options, job: &Job) -> Result<
         }
     }
     let decisions = log.and_then(|log| log.into_inner().ok()).unwrap_or_default();
-    Ok(Learned { model, unrefined, settled, structure, repeats, decisions })
+    Ok(LearnedGraph { model, unrefined, settled, structure, repeats, decisions })
 }
 
 /// What every stage reads.

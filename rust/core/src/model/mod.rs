@@ -12,24 +12,25 @@ pub mod distance;
 mod likeliest;
 pub mod marked;
 pub mod mdp;
-mod observed;
 pub mod questions;
 mod reweigh;
 mod sampler;
 mod saved;
-mod score;
-mod steps;
 mod summary;
+#[cfg(test)]
+mod tests;
 mod training;
 mod validate;
+pub mod walk;
 
 use std::sync::{Arc, OnceLock};
 
 use bytemuck::{Pod, Zeroable};
-pub use observed::Observed;
+pub use marked::Model;
 use serde::{Deserialize, Serialize};
-pub(crate) use steps::StepTable;
 pub use training::Training;
+use walk::StepTable;
+pub use walk::{StepCounts, Walk};
 
 use crate::{Alphabet, Result, Symbol};
 

@@ -2,38 +2,37 @@
 //!
 //! States keep their numbers, and every step that stays possible keeps its next state.
 
-use super::{Backoff, Edge, Pdfa, Row, StateId};
+use super::{Backoff, Edge, Pdfa, Row, StateId, StepCounts};
 use crate::util::error::ensure;
 use crate::{Error, Result, Symbol};
 
 impl Pdfa {
-    /// The model whose probabilities are the frequencies in `counts`, which are sorted by state.
+    /// The model whose probabilities are the frequencies in `counts`.
     ///
     /// The steps that a state never took stay possible. If they had probability `u` together and the
     /// state was seen `n` times, they keep at most `u / (1 + n·u)`, which is under one more visit's
     /// worth. So a state that was never seen stays as it was.
-    pub fn refit(&self, counts: &[(StateId, Symbol, u64)]) -> Result<Self> {
+    pub fn refit(&self, counts: &StepCounts) -> Result<Self> {
         let mut rows = self.detached_rows();
         rows.iter_mut().flat_map(|row| &mut row.edges).for_each(|edge| edge.count = 0);
-        for seen in
-            counts.chunk_by(|a, b| a.0 == b.0).filter(|seen| seen[0].0 != self.final_state())
-        {
+        for seen in counts.by_state().filter(|seen| seen[0].0 != self.final_state()) {
             let state = seen[0].0;
-            let step = |&(_, symbol, count): &(_, _, u64)| {
+            let step = |&(_, symbol, weight): &(_, _, f64)| {
                 let edge = (state < self.final_state()).then(|| self.step(state, symbol)).flatten();
                 let missing =
                     || Error::Invalid(format!("state {} has no such transition", state.0));
-                Ok(Edge { count: count.into(), ..edge.ok_or_else(missing)? })
+                Ok(Edge { count: weight.round() as u128, ..edge.ok_or_else(missing)? })
             };
             let mut edges = seen.iter().map(step).collect::<Result<Vec<_>>>()?;
-            edges.sort_by_key(|edge| edge.symbol);
-            let visits: f64 = edges.iter().map(|edge| edge.count as f64).sum();
+            let visits: f64 = seen.iter().map(|step| step.2).sum();
             let unseen = (1.0 - edges.iter().map(|edge| edge.probability).sum::<f64>()).max(0.0);
             // A stored edge may not fall below its share of the back-off.
-            let room = |edge: &Edge| edge.count as f64 / (visits + 1.0) / self.shared(state, edge);
-            let kept = edges.iter().map(room).fold(1.0 / (1.0 + visits * unseen), f64::min);
-            for edge in &mut edges {
-                edge.probability = edge.count as f64 / visits * (1.0 - kept * unseen);
+            let rooms = edges.iter().zip(seen);
+            let rooms =
+                rooms.map(|(edge, step)| step.2 / (visits + 1.0) / self.shared(state, edge));
+            let kept = rooms.fold(1.0 / (1.0 + visits * unseen), f64::min);
+            for (edge, step) in edges.iter_mut().zip(seen) {
+                edge.probability = step.2 / visits * (1.0 - kept * unseen);
             }
             let (seen, row) = (Row::from(edges), &mut rows[state.index()]);
             row.edges.retain(|edge| seen.edge(edge.symbol).is_none());

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::certified::{Certified, smoothing};
 use super::graph::Exit;
-use crate::model::marked::{Categorical, Family, Gpdfa, Law, Laws};
+use crate::model::marked::{Categorical, Family, Law, Laws, Model};
 use crate::util::error::ensure;
 use crate::{Error, Job, Result, Sample, StateId, Symbol};
 
@@ -89,7 +89,7 @@ impl Certified {
         rates: Option<(f64, f64)>,
         smoothed: bool,
         job: &Job,
-    ) -> Result<Gpdfa> {
+    ) -> Result<Model> {
         let marks = sample.marks().ok_or(Error::Invalid("the sample has no marks".into()))?;
         let of_row = |row| sample.word_marks(row).iter().map(move |&x| (x, sample.count(row)));
         let all: Vec<_> = (0..sample.len()).flat_map(of_row).filter(|x| !x.0.is_nan()).collect();
@@ -116,6 +116,6 @@ impl Certified {
         laws.by_edge.extend(seen.into_iter().map(|((state, symbol), marks)| {
             ((StateId(state as u32), symbol), estimator.fit(&marks, smoothed))
         }));
-        Gpdfa::new(self.pdfa(smoothed)?.into(), laws)
+        Model::new(self.pdfa(smoothed)?.into(), laws)
     }
 }

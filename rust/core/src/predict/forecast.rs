@@ -5,6 +5,7 @@ use super::features::{Prefix, Table};
 use super::next::Distribution;
 use super::trees::probability;
 use super::{Parts, Predictor};
+use crate::model::Walk;
 use crate::util::error::ensure;
 use crate::util::job::blocks;
 use crate::{Job, Result, StateId, Symbol};
@@ -53,6 +54,7 @@ impl Predictor {
         ensure!(0.0 < level && level < 1.0, "level must be between 0 and 1, not {level}");
         let model = parts.model.pdfa();
         let symbols = sample.alphabet().translate(model.alphabet());
+        let walk = Walk::new(model, sample).complete(false);
         let blocks = if every_prefix {
             sample.row_blocks(BLOCK)
         } else {
@@ -60,7 +62,7 @@ impl Predictor {
         };
         job.begin(sample.len() as u64);
         let forecasts = job.map(blocks, |rows| {
-            let mut prefix = Prefix::new(model, cases, &symbols);
+            let mut prefix = Prefix::new(&walk, cases);
             let (mut table, mut actual) = (Table::default(), vec![]);
             for row in rows.clone() {
                 let word = sample.word(row);

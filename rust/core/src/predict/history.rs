@@ -10,6 +10,7 @@ use super::Options;
 use super::cases::{Cases, seconds};
 use super::features::{Column, Prefix, Table, choose_columns};
 use super::trees::{Forest, HeldOut, Problem, Settings, fit};
+use crate::model::Walk;
 use crate::util::random::{Stream, derive, stream};
 use crate::{Job, Pdfa, Result, Symbol};
 
@@ -35,8 +36,8 @@ impl History {
     /// `cases` must have the model's alphabet.
     pub fn new(model: &Pdfa, cases: &Cases<'_>, options: &Options, job: &Job) -> Result<Self> {
         let sample = cases.sample;
-        let symbols: Vec<_> = model.alphabet().symbols().map(Some).collect();
-        let prefix = || Prefix::new(model, cases, &symbols);
+        let walk = Walk::new(model, sample).complete(false);
+        let prefix = || Prefix::new(&walk, cases);
         let columns = choose_columns(prefix(), cases, options, job)?;
         let parts = job.map(sample.row_blocks(1 << 14), |rows| {
             let (mut table, mut prefix) = (Table::default(), prefix());

@@ -23,7 +23,7 @@ use self::remaining::Remaining;
 pub use self::rules::{Condition, Rule, Target};
 use self::saved::Parts;
 use self::trees::{Loss, Settings};
-use crate::detect::Model;
+use crate::Model;
 use crate::util::error::ensure;
 use crate::{Job, Result, Symbol};
 

@@ -8,7 +8,7 @@ use super::remaining::Remaining;
 use super::rules::{Stored, Target};
 use super::trees::Forest;
 use super::{Attribute, Predictor};
-use crate::detect::Model;
+use crate::Model;
 use crate::util::error::ensure;
 use crate::{Error, Result, StateId};
 

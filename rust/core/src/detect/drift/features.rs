@@ -87,15 +87,15 @@ pub struct Usual {
 
 impl Usual {
     pub fn fit(scorer: &Scorer, training: &Sample, job: &Job) -> Result<Self> {
-        let (reading, end) = (Reading::new(scorer, training)?, scorer.steps.end());
+        let reading = Reading::new(scorer, training, true)?;
         // For each pair, its traces and the last row that had it.
         let mut supports = FxHashMap::<(u32, u32), (u64, usize)>::default();
         let mut counts = vec![vec![]; scorer.rules.supports().len()];
         let mut misses = vec![];
         for row in 0..training.len() {
             job.check()?;
-            let (copies, mut previous) = (training.count(row), end);
-            for column in reading.columns(row).chain([end]) {
+            let (copies, mut previous) = (training.count(row), scorer.steps.end());
+            for column in reading.walk.columns(row) {
                 let pair = (std::mem::replace(&mut previous, column) as u32, column as u32);
                 let (support, last) = supports.entry(pair).or_insert((0, usize::MAX));
                 *support += if std::mem::replace(last, row) == row { 0 } else { copies };
@@ -173,7 +173,7 @@ impl Features {
         }
         list.extend(usual.lengths.iter().copied().map(Feature::Length));
         list.extend([Feature::OtherPair, Feature::RareStep, Feature::Unlikely(1.0 - usual.miss)]);
-        let marked = if scorer.model.gpdfa().is_some() { symbols().len().min(MARKED) } else { 0 };
+        let marked = if scorer.model.laws().is_some() { symbols().len().min(MARKED) } else { 0 };
         if marked > 0 {
             list.push(Feature::RareMark);
             for symbol in [None].into_iter().chain(symbols().take(marked).map(Some)) {
@@ -234,14 +234,14 @@ impl Features {
 
     /// How many traces of `sample` have each feature.
     pub fn census(&self, scorer: &Scorer, sample: &Sample, job: &Job) -> Result<Vec<u64>> {
-        let (reading, steps) = (Reading::new(scorer, sample)?, &scorer.steps);
+        let (reading, steps) = (Reading::new(scorer, sample, true)?, &scorer.steps);
         let (mut counts, rules) = (vec![0; self.list.len()], scorer.rules_by_column());
         for row in 0..sample.len() {
             job.check()?;
             let (mut seen, mut sums) = (Seen::default(), Sums::default());
             let (mut state, mut previous) = (StateId::INITIAL, steps.end());
-            let mut marks = reading.sample.word_marks(row).iter();
-            for column in reading.columns(row).chain([steps.end()]) {
+            let mut marks = reading.sample().word_marks(row).iter();
+            for column in reading.walk.columns(row) {
                 let (step, next) = steps.take(state, column);
                 let mark = marks.next().copied().unwrap_or(f64::NAN);
                 let (weight, side) = steps.judge_mark(step, mark);

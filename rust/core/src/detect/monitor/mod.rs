@@ -149,11 +149,9 @@ impl Monitor {
                 "max_cases is {max_cases}, and the limit is {MAX_CASES}"
             )));
         }
-        let Detector { calibration, false_alarm_rate: rate, .. } = &*judge.detector;
-        ensure!(
-            calibration.joint.is_some() || calibration.least_in_life() <= *rate,
-            "this detector was saved by release 0.1.0, so a monitor must halve its false-alarm rate of {rate:?} for each check, and it holds out too few traces for that: fit it again"
-        );
+        if let super::calibration::Calibration::Version1(old) = &judge.detector.calibration {
+            old.check_for_monitor(judge.detector.false_alarm_rate)?;
+        }
         let (cases, timers, other_pair, counts, alarms) = Default::default();
         Ok(Self { judge, idle, max_cases, cases, timers, drift, other_pair, counts, alarms })
     }
@@ -211,7 +209,7 @@ impl Monitor {
         };
         let (judge, case) = (&self.judge, &mut self.cases.slots[slot as usize]);
         let (model, is_late) = (judge.detector.model(), event.time < case.time);
-        let mark = match (event.mark, model.gpdfa().map(|model| model.laws())) {
+        let mark = match (event.mark, model.laws()) {
             (_, None) => f64::NAN,
             (Mark::Category(name), Some(laws)) => (laws.categories.as_ref())
                 .map_or(f64::NAN, |all| all.get(name).map_or(all.len(), |c| c.index()) as f64),
@@ -317,7 +315,7 @@ impl Monitor {
             serial,
             touched: 0,
             time: f64::NAN,
-            has_gaps: detector.model().gpdfa().is_some_and(|own| own.laws().categories.is_none()),
+            has_gaps: detector.model().has_real_marks(),
             alarmed: false,
             length: 0,
             state: StateId::INITIAL,

@@ -5,11 +5,12 @@
 
 use std::sync::Arc;
 
-use crate::model::marked::{Gpdfa, Laws};
+use crate::model::marked::{Laws, Model};
 use crate::{Pdfa, Result, StateId};
 
 /// `refined`, with the marks that `unrefined` has after the same prefixes.
-pub fn inherit_marks(unrefined: &Gpdfa, refined: Arc<Pdfa>) -> Result<Gpdfa> {
+pub fn inherit_marks(unrefined: &Model, refined: Arc<Pdfa>) -> Result<Model> {
+    let Some(shared) = unrefined.laws() else { return Ok(refined.into()) };
     let mut origins = vec![None; refined.nb_states() + 1];
     origins[0] = Some(StateId::INITIAL);
     let mut reached = vec![(StateId::INITIAL, StateId::INITIAL)];
@@ -27,12 +28,12 @@ pub fn inherit_marks(unrefined: &Gpdfa, refined: Arc<Pdfa>) -> Result<Gpdfa> {
             done += 1;
         }
     }
-    let mut laws = Laws { by_edge: Default::default(), ..unrefined.laws().clone() };
+    let mut laws = Laws { by_edge: Default::default(), ..shared.clone() };
     for (state, origin) in reached {
         for symbol in unrefined.pdfa().row(origin).edges.iter().map(|edge| edge.symbol) {
-            let law = unrefined.laws().by_edge.get(&(origin, symbol));
+            let law = shared.by_edge.get(&(origin, symbol));
             laws.by_edge.extend(law.map(|law| ((state, symbol), law.clone())));
         }
     }
-    Gpdfa::new(refined, laws)
+    Model::new(refined, laws)
 }

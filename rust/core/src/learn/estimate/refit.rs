@@ -1,55 +1,20 @@
 //! New probabilities for a known structure, from counts that can be gathered in parts and added.
 
-use rustc_hash::FxHashMap;
-
 use super::{Unseen, frequencies, smoothed};
 use crate::learn::Parameters;
 use crate::learn::corpus::Corpus;
 use crate::learn::counts::{Automaton, Counts, NOWHERE};
 use crate::util::error::ensure;
-use crate::{Error, Job, Pdfa, Result, Sample, StateId, Symbol};
-
-/// How often a state emitted a symbol, or [`Symbol::END`].
-pub type TransitionCount = (StateId, Symbol, u64);
-
-/// The steps that the words take through `model`, sorted. Every word must be possible.
-pub fn count_transitions(model: &Pdfa, sample: &Sample, job: &Job) -> Result<Vec<TransitionCount>> {
-    let symbols = sample.alphabet().translate(model.alphabet());
-    let mut counts: FxHashMap<(StateId, Symbol), (StateId, u64)> = FxHashMap::default();
-    for (row, word) in sample.words().enumerate() {
-        job.check()?;
-        let mut state = StateId::INITIAL;
-        for (position, &own) in word.iter().chain([&Symbol::END]).enumerate() {
-            let impossible = || {
-                let symbol = sample.alphabet().quote(own);
-                Error::Invalid(format!(
-                    "row {row}, position {position}: the model cannot take {symbol}"
-                ))
-            };
-            let symbol = symbols
-                .get(own.index())
-                .map_or(Some(Symbol::END), |&symbol| symbol)
-                .ok_or_else(impossible)?;
-            let (next, count) = match counts.entry((state, symbol)) {
-                std::collections::hash_map::Entry::Occupied(entry) => entry.into_mut(),
-                std::collections::hash_map::Entry::Vacant(entry) => {
-                    entry.insert((model.step(state, symbol).ok_or_else(impossible)?.next, 0))
-                }
-            };
-            *count = count.saturating_add(sample.count(row));
-            state = *next;
-        }
-    }
-    let mut counts: Vec<_> =
-        counts.into_iter().map(|((state, symbol), (_, count))| (state, symbol, count)).collect();
-    counts.sort_unstable();
-    Ok(counts)
-}
+use crate::{Error, Job, Pdfa, Result, StateId, Symbol};
 
 /// The model with the transitions of `model` and the probabilities of `counts`, which may repeat.
 ///
 /// States that no word visited are dropped. With `smoothing`, `model` must be smoothed too.
-pub fn reestimate(model: &Pdfa, counts: &[TransitionCount], smoothing: bool) -> Result<Pdfa> {
+pub fn reestimate(
+    model: &Pdfa,
+    counts: &[(StateId, Symbol, f64)],
+    smoothing: bool,
+) -> Result<Pdfa> {
     ensure!(!counts.is_empty(), "there are no counts to estimate from");
     let end = model.alphabet().len() as u32;
     let mut states = Automaton(vec![Counts::default(); model.nb_states() + 1]);
@@ -59,7 +24,7 @@ pub fn reestimate(model: &Pdfa, counts: &[TransitionCount], smoothing: bool) -> 
             .ok_or_else(|| Error::Invalid(format!("state {} has no such transition", state.0)))?;
         let counts = &mut states[state.index()];
         let index = counts.entry(symbol.0.min(end), false);
-        counts.count(index, None, count);
+        counts.count(index, None, count.round() as u64);
         counts.edges[index].target = if symbol == Symbol::END { NOWHERE } else { edge.next.0 };
     }
     if smoothing {

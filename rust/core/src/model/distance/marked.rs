@@ -6,7 +6,7 @@ use super::Distance;
 use super::pairs::{Explored, explore};
 use super::smooth::Kl;
 use super::table::Table;
-use crate::model::marked::{Gpdfa, Law};
+use crate::model::marked::{Law, Model};
 use crate::util::error::ensure;
 use crate::{Error, Job, Result, StateId, Symbol};
 
@@ -16,16 +16,12 @@ const MAX_INTEGRALS: usize = 200_000;
 /// The KL divergence of the symbols, plus that of each step's mark times how often it is taken.
 ///
 /// A step that has no mark in `a` adds nothing. One that has a mark only in `a` makes it infinite.
-pub fn marked_kl(a: &Gpdfa, b: &Gpdfa, job: &Job) -> Result<Distance> {
-    let categories = (&a.laws().categories, &b.laws().categories);
+pub fn marked_kl(a: &Model, b: &Model, job: &Job) -> Result<Distance> {
     ensure!(
-        categories.0.is_some() == categories.1.is_some(),
+        a.categories().is_some() == b.categories().is_some(),
         "one model's marks are real and the other's are categories"
     );
-    let translation = match categories {
-        (Some(own), Some(other)) => own.translate(other),
-        _ => vec![],
-    };
+    let translation = a.translate_categories(b);
     let tables = &Table::both(a.pdfa(), b.pdfa(), job)?;
     let (symbols_kl, visits) = match explore(&Kl { a: &tables.0, b: &tables.1 }, job)? {
         Explored::Solved { total, visits } => (total, visits),
@@ -36,13 +32,13 @@ pub fn marked_kl(a: &Gpdfa, b: &Gpdfa, job: &Job) -> Result<Distance> {
     let symbols = a.pdfa().alphabet().translate(b.pdfa().alphabet());
     let (mut places, mut terms) = (FxHashMap::default(), Vec::<(&Law, &Law, f64)>::new());
     let marks_first = |edge: &crate::Edge| a.law(StateId::INITIAL, edge.symbol).is_some();
-    if b.laws().first_unmarked
-        && !a.laws().first_unmarked
+    if b.first_unmarked()
+        && !a.first_unmarked()
         && a.pdfa().transitions(StateId::INITIAL).iter().any(marks_first)
     {
         return Ok(Distance::exactly(f64::INFINITY));
     }
-    for &([own, other], visits) in &visits[usize::from(a.laws().first_unmarked)..] {
+    for &([own, other], visits) in &visits[usize::from(a.first_unmarked())..] {
         job.check()?;
         let moves = tables.0.steps(own).iter().map(|step| (step.symbol, step.probability));
         let stop = (Symbol::END, tables.0.stops[own as usize]);

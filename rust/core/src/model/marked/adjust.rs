@@ -1,11 +1,11 @@
-//! A what-if for a marked model: a symbol that is more or less likely, or quicker or slower.
+//! A what-if: a symbol that is more or less likely, or quicker or slower.
 
 use super::Family::{self, Constant, Exponential, LogNormal, Normal, Uniform};
-use super::{Gpdfa, Law, Mixture};
+use super::{Law, Mixture, Model};
 use crate::util::error::ensure;
 use crate::{Result, StateId, Symbol};
 
-impl Gpdfa {
+impl Model {
     /// The model with the odds of `symbol` and its marks multiplied, in one state or in all.
     pub fn adjust(
         &self,
@@ -16,7 +16,11 @@ impl Gpdfa {
     ) -> Result<Self> {
         let valid = (0.0..f64::INFINITY).contains(&time_factor);
         ensure!(valid, "time_factor must be finite and at least 0, not {time_factor}");
-        let (pdfa, mut laws) = (self.pdfa.with_odds(symbol, odds, state)?, self.laws.clone());
+        let pdfa = self.pdfa.with_odds(symbol, odds, state)?;
+        let Some(mut laws) = self.laws().cloned() else {
+            ensure!(time_factor == 1.0, "the model has no marks for time_factor to multiply");
+            return Ok(pdfa.into());
+        };
         if time_factor != 1.0 {
             let is_changed =
                 |step: (StateId, Symbol)| step.1 == symbol && state.is_none_or(|q| q == step.0);

@@ -1,15 +1,17 @@
-//! The generalized PDFA, whose events carry marks (Balle, PhD thesis, 2013, chapter 4).
+//! The model that users get: a [`Pdfa`] whose events may carry marks.
 //!
-//! A [`Gpdfa`] draws a symbol from its [`Pdfa`], and then a mark from the [`Law`] of that step. Marks
-//! never choose the next state. Build one from [`Laws`], or fit one with [`Gpdfa::fit`].
+//! With marks it is the generalized PDFA of Balle's thesis (2013, chapter 4). It draws a symbol from
+//! its [`Pdfa`], and then a mark from the [`Law`] of that step. Marks never choose the next state.
+//! Build one from [`Laws`], or fit one with [`Model::fit`].
 
 mod adjust;
 mod categorical;
 mod family;
 mod fit;
 mod mixture;
+mod sampler;
 mod saved;
-mod walk;
+mod score;
 
 use std::sync::Arc;
 
@@ -83,7 +85,7 @@ fn ensure_total(total: f64) -> Result<()> {
     Ok(())
 }
 
-/// All that a [`Gpdfa`] adds to its [`Pdfa`]. [`Symbol::END`] stands for stopping throughout.
+/// All that a [`Model`] adds to its [`Pdfa`]. [`Symbol::END`] stands for stopping throughout.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Laws {
     /// The steps that have a law of their own.
@@ -100,29 +102,41 @@ pub struct Laws {
     pub first_ignored: bool,
 }
 
-/// An immutable PDFA with valid laws for its marks.
+/// An immutable PDFA and, if its events carry marks, valid laws for them. Clones share their parts.
 ///
 /// ```
-/// use pdfalearn::model::marked::{Family, Gpdfa, Laws};
+/// use pdfalearn::model::marked::{Family, Laws, Model};
 /// use pdfalearn::{Alphabet, Edge, Pdfa, StateId, Symbol};
 ///
 /// let edges = vec![Edge::new(Symbol(0), StateId(0), 0.5), Edge::new(Symbol::END, StateId(1), 0.5)];
 /// let pdfa = Pdfa::new(Alphabet::numbered(1).into(), vec![edges.into()], vec![])?;
 /// let mut laws = Laws::default();
 /// laws.by_symbol.insert(Symbol(0), Family::Exponential { rate: 0.25 }.into());
-/// let model = Gpdfa::new(pdfa.into(), laws)?;
+/// let model = Model::new(pdfa.into(), laws)?;
 /// assert_eq!(model.law(StateId::INITIAL, Symbol(0)).unwrap().log_density(0.0), 0.25_f64.ln());
 /// # Ok::<(), pdfalearn::Error>(())
 /// ```
-#[derive(Debug)]
-pub struct Gpdfa {
+#[derive(Clone, Debug)]
+pub struct Model {
     pdfa: Arc<Pdfa>,
-    laws: Laws,
+    laws: Option<Arc<Laws>>,
     /// Whether no mark is ever drawn in the initial state, as only unmarked first steps leave it.
     start_unmarked: bool,
 }
 
-impl Gpdfa {
+impl From<Arc<Pdfa>> for Model {
+    fn from(pdfa: Arc<Pdfa>) -> Self {
+        Self { pdfa, laws: None, start_unmarked: false }
+    }
+}
+
+impl From<Pdfa> for Model {
+    fn from(pdfa: Pdfa) -> Self {
+        Arc::new(pdfa).into()
+    }
+}
+
+impl Model {
     /// Validates the laws, and that each belongs to a possible step.
     pub fn new(pdfa: Arc<Pdfa>, laws: Laws) -> Result<Self> {
         let alphabet = pdfa.alphabet();
@@ -143,7 +157,7 @@ impl Gpdfa {
         }
         ensure!(!laws.seconds || laws.categories.is_none(), "categories cannot be seconds");
         let start_unmarked = laws.first_unmarked && !pdfa.returns_to_start();
-        Ok(Self { pdfa, laws, start_unmarked })
+        Ok(Self { pdfa, laws: Some(laws.into()), start_unmarked })
     }
 
     /// The model whose `laws` list each step, as [`drawn_law`](Self::drawn_law) gives them.
@@ -182,15 +196,37 @@ impl Gpdfa {
         &self.pdfa
     }
 
-    /// The laws as they are stored.
-    pub fn laws(&self) -> &Laws {
-        &self.laws
+    /// The laws as they are stored, or `None` for a model without marks.
+    pub fn laws(&self) -> Option<&Laws> {
+        self.laws.as_deref()
+    }
+
+    /// The categories' names, if the marks are categorical.
+    pub fn categories(&self) -> Option<&Arc<Alphabet>> {
+        self.laws()?.categories.as_ref()
+    }
+
+    /// Whether the events carry real numbers.
+    pub fn has_real_marks(&self) -> bool {
+        self.laws().is_some_and(|laws| laws.categories.is_none())
+    }
+
+    /// Whether a trace's first step is drawn without a mark, though later steps have one.
+    pub fn first_unmarked(&self) -> bool {
+        self.laws().is_some_and(|laws| laws.first_unmarked)
+    }
+
+    /// For each of this model's categories, the category of `other` with the same name.
+    pub fn translate_categories(&self, other: &Self) -> Vec<Option<Symbol>> {
+        let both = self.categories().zip(other.categories());
+        both.map_or(vec![], |(own, theirs)| own.translate(theirs))
     }
 
     /// The law of the mark when `state` emits `symbol`, or `None` if that step has no mark.
     #[inline]
     pub fn law(&self, state: StateId, symbol: Symbol) -> Option<&Law> {
-        self.laws.by_edge.get(&(state, symbol)).or_else(|| self.laws.by_symbol.get(&symbol))
+        let laws = self.laws()?;
+        laws.by_edge.get(&(state, symbol)).or_else(|| laws.by_symbol.get(&symbol))
     }
 
     /// [`law`](Self::law), unless no mark is ever drawn from it.
@@ -206,13 +242,12 @@ impl Gpdfa {
 }
 
 /// Models are equal if every step has the same law, however the laws are stored.
-impl PartialEq for Gpdfa {
+impl PartialEq for Model {
     fn eq(&self, other: &Self) -> bool {
-        let (a, b) = (&self.laws, &other.laws);
-        let translation = match (&a.categories, &b.categories) {
-            (Some(own), Some(theirs)) => own.translate(theirs),
-            _ => vec![],
+        let (Some(a), Some(b)) = (self.laws(), other.laws()) else {
+            return self.laws == other.laws && self.pdfa == other.pdfa;
         };
+        let translation = self.translate_categories(other);
         let same_law = |(q, symbol)| match (self.drawn_law(q, symbol), other.drawn_law(q, symbol)) {
             (Some(Law::Category(own)), Some(Law::Category(theirs))) => {
                 let same = |&(category, p): &(u32, f64)| {

@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Gpdfa, Law, Laws};
-use crate::{Alphabet, Pdfa, StateId, Symbol};
+use super::{Law, Laws, Model};
+use crate::util::store::{self, Stored};
+use crate::{Alphabet, Error, Pdfa, Result, StateId, Symbol};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -22,10 +22,17 @@ struct SavedGpdfa<'a> {
     laws: Vec<(Option<StateId>, Option<u32>, Cow<'a, Law>)>,
 }
 
-impl Serialize for Gpdfa {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Laws { by_edge, by_symbol, categories, seconds, first_unmarked, first_ignored } =
-            &self.laws;
+/// A model as other saved kinds hold it.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum SavedModel<'a> {
+    Pdfa(Arc<Pdfa>),
+    Gpdfa(SavedGpdfa<'a>),
+}
+
+impl<'a> SavedGpdfa<'a> {
+    fn new(pdfa: &Arc<Pdfa>, laws: &'a Laws) -> Self {
+        let Laws { by_edge, by_symbol, categories, seconds, first_unmarked, first_ignored } = laws;
         let own = by_edge.iter().map(|(&(state, symbol), law)| (Some(state), symbol, law));
         let mut laws: Vec<_> = (own
             .chain(by_symbol.iter().map(|(&symbol, law)| (None, symbol, law))))
@@ -34,22 +41,18 @@ impl Serialize for Gpdfa {
         })
         .collect();
         laws.sort_by_key(|entry| (entry.0, entry.1));
-        SavedGpdfa {
-            pdfa: self.pdfa.clone(),
+        Self {
+            pdfa: pdfa.clone(),
             categories: categories.clone(),
             seconds: *seconds,
             first_unmarked: *first_unmarked,
             first_ignored: *first_ignored,
             laws,
         }
-        .serialize(serializer)
     }
-}
 
-impl<'de> Deserialize<'de> for Gpdfa {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let SavedGpdfa { pdfa, categories, seconds, first_unmarked, first_ignored, laws: saved } =
-            SavedGpdfa::deserialize(deserializer)?;
+    fn validated(self) -> Result<Model> {
+        let Self { pdfa, categories, seconds, first_unmarked, first_ignored, laws: saved } = self;
         let mut laws =
             Laws { categories, seconds, first_unmarked, first_ignored, ..Laws::default() };
         for (state, index, law) in saved {
@@ -60,13 +63,52 @@ impl<'de> Deserialize<'de> for Gpdfa {
             };
             if earlier.is_some() {
                 let symbol = pdfa.alphabet().quote(symbol);
-                return Err(Error::custom(format!("symbol {symbol}: one step has two mark laws")));
+                return Err(Error::Invalid(format!("symbol {symbol}: one step has two mark laws")));
             }
         }
-        Self::new(pdfa, laws).map_err(Error::custom)
+        Model::new(pdfa, laws)
     }
 }
 
-impl crate::util::store::Stored for Gpdfa {
-    const KIND: &str = "gpdfa";
+impl Stored for SavedGpdfa<'_> {
+    const KIND: &'static str = "gpdfa";
+}
+
+impl Model {
+    /// The text of the model's saved file, whose kind is `pdfa` or `gpdfa`. The `report` is JSON.
+    pub fn to_json(&self, report: Option<&str>) -> Result<String> {
+        match self.laws() {
+            None => store::to_json(&*self.pdfa, report),
+            Some(laws) => store::to_json(&SavedGpdfa::new(&self.pdfa, laws), report),
+        }
+    }
+
+    /// Reads and validates the model in the text of a saved file of either kind.
+    pub fn from_json(json: &str) -> Result<Self> {
+        if store::header(json)?.kind != SavedGpdfa::KIND {
+            return store::from_json::<Pdfa>(json).map(Self::from);
+        }
+        let invalid = |error| Error::Format(format!("not a valid pdfalearn model: {error}"));
+        store::from_json::<SavedGpdfa<'_>>(json)?.validated().map_err(invalid)
+    }
+}
+
+impl Serialize for Model {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        match self.laws() {
+            None => SavedModel::Pdfa(self.pdfa.clone()).serialize(serializer),
+            Some(laws) => {
+                SavedModel::Gpdfa(SavedGpdfa::new(&self.pdfa, laws)).serialize(serializer)
+            }
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Model {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+        match SavedModel::deserialize(deserializer)? {
+            SavedModel::Pdfa(pdfa) => Ok(pdfa.into()),
+            SavedModel::Gpdfa(saved) => saved.validated().map_err(serde::de::Error::custom),
+        }
+    }
 }

@@ -9,7 +9,7 @@ use rand::RngExt;
 
 use super::SymbolSet;
 use super::markov::Branch;
-use crate::model::marked::{Gpdfa, Law};
+use crate::model::marked::{Law, Model};
 use crate::util::error::ensure;
 use crate::util::job::blocks;
 use crate::util::random::{self, Stream};
@@ -42,7 +42,7 @@ pub struct Distribution {
 #[derive(Debug)]
 pub struct Passage {
     pdfa: Arc<Pdfa>,
-    marks: Option<Arc<Gpdfa>>,
+    marks: Option<Model>,
     goal: SymbolSet,
     /// By node, the chance of the goal.
     chances: Vec<f64>,
@@ -59,18 +59,17 @@ fn mean(law: Option<&Law>) -> f64 {
 }
 
 impl Passage {
-    /// The number of symbols up to `goal`, which counts too unless it is the end.
-    pub fn in_steps(pdfa: Arc<Pdfa>, goal: SymbolSet, job: &Job) -> Result<Self> {
-        let mut passage = Self::without_times(pdfa, goal, job)?;
-        passage.times = passage.lengths(job)?.to_vec();
-        passage.whole_time = passage.times[0];
-        Ok(passage)
-    }
-
-    /// The sum of the real marks up to `goal`, its own included.
-    pub fn in_marks(model: Arc<Gpdfa>, goal: SymbolSet, job: &Job) -> Result<Self> {
-        let (pdfa, laws) = (model.pdfa(), model.laws());
-        ensure!(laws.categories.is_none(), "the marks are categories, which have no sum");
+    /// The time up to `goal`: the sum of the model's real marks, the goal's own included.
+    ///
+    /// Without real marks it is the number of symbols. The goal counts too, unless it is the end.
+    pub fn new(model: &Model, goal: SymbolSet, job: &Job) -> Result<Self> {
+        let pdfa = model.pdfa();
+        let Some(laws) = model.laws().filter(|_| model.has_real_marks()) else {
+            let mut passage = Self::without_times(pdfa.clone(), goal, job)?;
+            passage.times = passage.lengths(job)?.to_vec();
+            passage.whole_time = passage.times[0];
+            return Ok(passage);
+        };
         let mut passage = Self::without_times(pdfa.clone(), goal, job)?;
         let symbols = pdfa.alphabet().symbols().chain([Symbol::END]);
         let shared: Vec<f64> = symbols.map(|symbol| mean(laws.by_symbol.get(&symbol))).collect();
@@ -93,7 +92,8 @@ impl Passage {
         let times = pdfa.markov().total(&rewards, |symbol| passage.goal.has(symbol), job)?;
         let later = |s, next: StateId| if passage.ends_on(s) { 0.0 } else { times[next.index()] };
         let whole_time = if laws.first_unmarked { pdfa.mean_of_step(later)[0] } else { times[0] };
-        (passage.times, passage.whole_time, passage.marks) = (times, whole_time, Some(model));
+        (passage.times, passage.whole_time, passage.marks) =
+            (times, whole_time, Some(model.clone()));
         Ok(passage)
     }
 
@@ -212,7 +212,7 @@ impl Passage {
             if markov.is_step(branch) {
                 time += match &self.marks {
                     None => f64::from(branch.symbol != Symbol::END),
-                    Some(model) if is_first && model.laws().first_unmarked => 0.0,
+                    Some(model) if is_first && model.first_unmarked() => 0.0,
                     Some(model) => model.law(state, branch.symbol).map_or(0.0, |l| l.draw(stream)),
                 };
                 if self.ends_on(branch.symbol) {

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::walk::{Step, Walk};
 use crate::predict::cases::{Cases, Values, seconds};
-use crate::{Pdfa, StateId, Symbol};
+use crate::{StateId, Symbol};
 
 const HOUR: f64 = 3600.0;
 const DAY: f64 = 24.0 * HOUR;
@@ -64,10 +65,8 @@ fn day_of_month(days: i32) -> f64 {
 
 /// Walks through cases, one event at a time.
 pub struct Prefix<'a> {
-    model: &'a Pdfa,
+    walk: &'a Walk<'a>,
     cases: &'a Cases<'a>,
-    /// The model's symbol for each of the sample's.
-    symbols: &'a [Option<Symbol>],
     timed: bool,
     /// The case.
     pub row: usize,
@@ -81,17 +80,19 @@ pub struct Prefix<'a> {
     gap: f64,
     /// By symbol, its count and the time elapsed at its last occurrence.
     occurrences: Vec<(u32, f64)>,
+    /// The symbols whose count is positive.
+    seen: Vec<Symbol>,
     attributes: Vec<f64>,
 }
 
 const NEVER: (u32, f64) = (0, f64::NEG_INFINITY);
 
 impl<'a> Prefix<'a> {
-    pub fn new(model: &'a Pdfa, cases: &'a Cases<'a>, symbols: &'a [Option<Symbol>]) -> Self {
+    /// `walk` is that of the cases' sample, without ends.
+    pub fn new(walk: &'a Walk<'a>, cases: &'a Cases<'a>) -> Self {
         Self {
-            model,
+            walk,
             cases,
-            symbols,
             timed: cases.has_durations(),
             row: 0,
             position: 0,
@@ -100,7 +101,8 @@ impl<'a> Prefix<'a> {
             length: 0,
             elapsed: 0.0,
             gap: f64::NAN,
-            occurrences: vec![NEVER; model.alphabet().len()],
+            occurrences: vec![NEVER; walk.pdfa().alphabet().len()],
+            seen: vec![],
             attributes: vec![f64::NAN; cases.attributes.len()],
         }
     }
@@ -112,19 +114,17 @@ impl<'a> Prefix<'a> {
         for (latest, values) in self.attributes.iter_mut().zip(self.cases.attributes) {
             *latest = if let Values::PerCase(values) = values { values[row] } else { f64::NAN };
         }
-        let (word, durations) = (self.cases.sample.word(row), self.cases.durations(row));
         visit(self);
-        for (position, symbol) in word.iter().enumerate() {
-            self.read(self.symbols[symbol.index()], durations.get(position).copied());
+        let walk = self.walk;
+        walk.follow(row, |step| {
+            self.read(step);
             visit(self);
-        }
-        for symbol in word.iter().filter_map(|symbol| self.symbols[symbol.index()]) {
-            self.occurrences[symbol.index()] = NEVER;
-        }
+        });
+        self.seen.drain(..).for_each(|symbol| self.occurrences[symbol.index()] = NEVER);
     }
 
     /// A symbol that the model lacks only lets time pass and brings its attributes.
-    fn read(&mut self, symbol: Option<Symbol>, duration: Option<f64>) {
+    fn read(&mut self, step: Step) {
         let event = self.cases.sample.offsets()[self.row] + self.position;
         for (latest, values) in self.attributes.iter_mut().zip(self.cases.attributes) {
             match values {
@@ -133,14 +133,17 @@ impl<'a> Prefix<'a> {
             }
         }
         self.position += 1;
-        self.gap = duration.unwrap_or(f64::NAN);
+        self.gap = if self.timed { step.mark } else { f64::NAN };
         self.elapsed += seconds(self.gap);
-        let Some(symbol) = symbol else { return };
-        let next = self.model.step(self.state, symbol).map(|edge| edge.next);
-        self.state = next.filter(|&next| next != self.model.final_state()).unwrap_or(self.state);
+        let symbol = step.symbol;
+        if symbol.index() >= self.occurrences.len() {
+            return;
+        }
+        self.state = step.next;
         self.latest = [symbol.0.into(), self.latest[0]];
         self.length += 1;
         let (count, time) = &mut self.occurrences[symbol.index()];
+        self.seen.extend((*count == 0).then_some(symbol));
         (*count, *time) = (count.saturating_add(1), self.elapsed);
     }
 

@@ -1,5 +1,6 @@
 //! What the structure test can say about a visit to a state: what came before it, and what after.
 
+use crate::model::Walk;
 use crate::{Pdfa, StateId, Symbol};
 
 /// Visits past this position in a word are not read.
@@ -62,23 +63,25 @@ impl Memory {
         Self { counts: vec![0; model.alphabet().len()], seen: vec![] }
     }
 
-    /// Shows each visit of `word`, until it ends or takes a step that the model forbids.
-    pub fn walk(&mut self, model: &Pdfa, word: &[Symbol], mut show: impl FnMut(&Visit)) {
+    /// Shows each visit of a row, until it ends or takes a step that the model forbids.
+    pub fn follow(&mut self, walk: &Walk<'_>, row: usize, mut show: impl FnMut(&Visit)) {
         self.seen.drain(..).for_each(|symbol| self.counts[symbol.index()] = 0);
-        let (mut previous, mut state) = (StateId::INITIAL, StateId::INITIAL);
-        for position in 0..visits(word) {
-            let (before, after) = word.split_at(position);
-            show(&Visit { state, before, after, previous, memory: self });
-            let Some(edge) = after.first().and_then(|&symbol| model.step(state, symbol)) else {
+        let (trace, mut previous, mut is_read) = (walk.sample().word(row), StateId::INITIAL, true);
+        walk.follow(row, |step| {
+            if !is_read {
                 return;
-            };
-            (previous, state) = (state, edge.next);
-            let count = &mut self.counts[edge.symbol.index()];
-            *count += 1;
-            if *count == 1 {
-                self.seen.push(edge.symbol);
             }
-        }
+            let (before, after) = trace.split_at(step.position);
+            show(&Visit { state: step.state, before, after, previous, memory: self });
+            is_read = step.is_possible() && step.position + 1 < visits(trace);
+            if is_read {
+                previous = step.state;
+                self.counts[step.symbol.index()] += 1;
+                if self.counts[step.symbol.index()] == 1 {
+                    self.seen.push(step.symbol);
+                }
+            }
+        });
     }
 }
 

@@ -14,6 +14,7 @@ pub use features::{Future, Past};
 pub use screen::Claim;
 
 use super::words::distinct;
+use crate::model::Walk;
 use crate::numeric::binomial::thin;
 use crate::numeric::contingency::TwoByTwo;
 use crate::util::random::{self, Stream};
@@ -106,10 +107,11 @@ fn measure(
     let untested = |&claim| Misfit { claim, sizes: [0; 2], hits: [0; 2], pvalue: 1.0 };
     let mut misfits: Vec<Misfit> = claims.iter().map(untested).collect();
     let (mut memory, mut waiting) = (Memory::new(model), vec![0; claims.len()]);
-    for (row, word) in words.words().enumerate().filter(|&(row, _)| words.count(row) > first[row]) {
+    let walk = Walk::new(model, words);
+    for row in (0..words.len()).filter(|&row| words.count(row) > first[row]) {
         job.check()?;
         waiting.fill(words.count(row) - first[row]);
-        memory.walk(model, word, |visit| {
+        memory.follow(&walk, row, |visit| {
             for (Misfit { claim, sizes, hits, .. }, waiting) in misfits.iter_mut().zip(&mut waiting)
             {
                 if claim.state != visit.state || *waiting == 0 {

@@ -8,6 +8,7 @@ use std::mem::discriminant;
 use rustc_hash::FxHashMap;
 
 use super::features::{Future, Memory, Past};
+use crate::model::Walk;
 use crate::{Job, Pdfa, Result, Sample, StateId};
 
 /// The most proposals in all, and for one state.
@@ -47,10 +48,11 @@ struct Table {
 pub(super) fn propose(model: &Pdfa, words: &Sample, job: &Job) -> Result<Vec<Claim>> {
     let (mut tables, mut memory) =
         (vec![Table::default(); model.nb_states() + 1], Memory::new(model));
-    for (row, word) in words.words().enumerate() {
+    let walk = Walk::new(model, words);
+    for row in 0..words.len() {
         job.check()?;
         let count = words.count(row);
-        memory.walk(model, word, |visit| {
+        memory.follow(&walk, row, |visit| {
             let table = &mut tables[visit.state.index()];
             table.visits += count;
             if std::mem::replace(&mut table.rows, row + 1) <= row {

@@ -13,8 +13,9 @@ mod reals;
 
 use std::sync::Arc;
 
-use super::{Gpdfa, Law, Laws};
-use crate::{Error, Job, Pdfa, Result, Sample, StateId, Symbol};
+use super::{Law, Laws, Model};
+use crate::model::Walk;
+use crate::{Job, Pdfa, Result, Sample, StateId, Symbol};
 
 /// Samples with fewer marks than this are fitted on the calling thread.
 const SMALL: usize = 1 << 14;
@@ -22,17 +23,17 @@ const SMALL: usize = 1 << 14;
 /// The law of one symbol, if it has marks, and those of its edges that differ from it.
 type Fitted = (Option<Law>, Vec<(StateId, Law)>);
 
-impl Gpdfa {
+impl Model {
     /// Fits a law to each symbol's marks in `sample`, and to each edge whose marks differ from those.
     ///
-    /// Every word must be possible in `pdfa`. A symbol that is always seen without a mark gets no law,
+    /// A sample without marks gives a model without any. Every trace must be possible in `pdfa`. A symbol that is always seen without a mark gets no law,
     /// and one that is never seen gets the law of all the marks together.
     pub fn fit(pdfa: Arc<Pdfa>, sample: &Sample, job: &Job) -> Result<Self> {
-        let marks = sample.marks().ok_or(Error::Invalid("the sample has no marks".into()))?;
+        let Some(marks) = sample.marks() else { return Ok(pdfa.into()) };
         let serial = Job::new(Some(1));
         let job = if marks.values.len() < SMALL { &serial } else { job };
         let first_unmarked = sample.first_marks_are_missing();
-        let groups = gather::gather(&pdfa, sample, first_unmarked, job)?;
+        let groups = gather::gather(&Walk::new(&pdfa, sample), first_unmarked, job)?;
         let (fitted, pooled) = match &marks.categories {
             Some(categories) => categories::fit(&groups, categories.len() as u32, job)?,
             None => reals::fit(&groups, job)?,

@@ -1,7 +1,6 @@
-//! The dense table of a model's steps, which scoring, sampling marks and detecting all walk.
+//! The dense table of a model's steps.
 
-use super::{Edge, Pdfa, StateId};
-use crate::{Alphabet, Symbol};
+use crate::{Edge, Pdfa, StateId, Symbol};
 
 /// Models with more pairs of a state and a column than this are walked through their sparse rows.
 const MAX_CELLS: usize = 1 << 22;
@@ -24,19 +23,14 @@ impl Pdfa {
         let end = self.alphabet.len();
         symbol.map_or(end + 1, |symbol| symbol.index().min(end))
     }
-
-    /// The column of each symbol of another alphabet. Symbols match by their text.
-    pub(crate) fn columns(&self, alphabet: &Alphabet) -> Vec<usize> {
-        alphabet.translate(&self.alphabet).into_iter().map(|symbol| self.column(symbol)).collect()
-    }
 }
 
 impl<T: Copy> StepTable<T> {
-    /// Tabulates `value` of each state and its edge, unless that costs more than so many `steps`.
-    pub fn new(model: &Pdfa, steps: usize, value: impl Fn(StateId, Option<Edge>) -> T) -> Self {
+    /// Tabulates `value` of each state and its edge, unless the model is too large.
+    pub fn new(model: &Pdfa, value: impl Fn(StateId, Option<Edge>) -> T) -> Self {
         let width = model.alphabet.len() + 2;
         let mut table = Self { width, next: vec![], values: vec![] };
-        if (model.nb_states + 1).saturating_mul(width) <= MAX_CELLS.min(steps) {
+        if (model.nb_states + 1).saturating_mul(width) <= MAX_CELLS {
             for state in model.states().chain([model.final_state()]) {
                 let first = table.next.len();
                 table.next.resize(first + width, first as u32);
@@ -51,7 +45,7 @@ impl<T: Copy> StepTable<T> {
         table
     }
 
-    /// Shows `visit` the state before each column and the step's value, and returns the last state.
+    /// Shows `visit` the state before each column, the step's value and the state after, and returns the last state.
     ///
     /// `model` and `value` must be those that the table was made with.
     #[inline(always)]
@@ -61,13 +55,13 @@ impl<T: Copy> StepTable<T> {
         value: impl Fn(StateId, Option<Edge>) -> T,
         mut state: StateId,
         columns: impl IntoIterator<Item = usize>,
-        mut visit: impl FnMut(StateId, T),
+        mut visit: impl FnMut(StateId, T, StateId),
     ) -> StateId {
         if self.next.is_empty() {
             for column in columns {
                 let edge = sparse_step(model, state, column);
                 let next = edge.map_or(state, |edge| edge.next);
-                visit(state, value(state, edge));
+                visit(state, value(state, edge), next);
                 state = next;
             }
             return state;
@@ -77,7 +71,7 @@ impl<T: Copy> StepTable<T> {
         let state_of = |row: usize| StateId(row.checked_div(self.width).unwrap_or(0) as u32);
         columns.into_iter().for_each(|column| {
             let next = self.next[row + column] as usize;
-            visit(state_of(row), values[row + column]);
+            visit(state_of(row), values[row + column], state_of(next));
             row = next;
         });
         state_of(row)
@@ -103,12 +97,13 @@ mod tests {
             Pdfa::new(Alphabet::numbered(2).into(), vec![first.into(), second.into()], vec![]);
         let model = model.unwrap();
         let value = |_, edge: Option<Edge>| edge.map_or(0.0, |edge| edge.probability);
-        for steps in [0, usize::MAX] {
-            let (table, mut seen) = (StepTable::new(&model, steps, value), vec![]);
-            let visit = |state: StateId, value| seen.push((state.0, value));
+        let sparse = StepTable { width: 4, next: vec![], values: vec![] };
+        for table in [StepTable::new(&model, value), sparse] {
+            let mut seen = vec![];
+            let visit = |state: StateId, value, _| seen.push((state.0, value));
             let last = table.walk(&model, value, StateId::INITIAL, [1, 0, 0, 3, 2], visit);
             assert_eq!(seen, [(0, 0.75), (0, 0.25), (1, 0.0), (1, 0.0), (1, 0.5)]);
-            assert_eq!((last, table.next.is_empty()), (model.final_state(), steps == 0));
+            assert_eq!(last, model.final_state());
         }
     }
 }
