@@ -87,6 +87,7 @@ fn sparse_step(model: &Pdfa, state: StateId, column: usize) -> Option<Edge> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Alphabet;
 
     #[test]
     fn the_table_and_the_sparse_rows_give_the_same_walk() {
