@@ -10,7 +10,8 @@ import pdfalearn
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+DOCS = sorted((ROOT / "docs").rglob("*.md"))
+PAGES = [*sorted(ROOT.glob("*.md")), *DOCS]
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
@@ -53,6 +54,11 @@ def test_relative_links(page):
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
-def test_the_api_page_has_every_name():
+def test_the_manual_mentions_every_public_name():
     names = {*pdfalearn.__all__, *pdfalearn.pac.__all__}
-    assert names <= set(re.findall(r"[`.](\w+)", prose(ROOT / "docs" / "reference" / "api.md")))
+    assert names - set(re.findall(r"[`.](\w+)", "".join(map(prose, PAGES)))) == set()
+
+
+def test_the_site_lists_every_page():
+    listed = re.findall(r"- (\S+\.md)", (ROOT / "mkdocs.yml").read_text(encoding="utf-8"))
+    assert {ROOT / "docs" / name for name in listed} == set(DOCS)
