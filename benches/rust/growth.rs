@@ -37,7 +37,7 @@ fn learn_once(sample: &Sample) -> (usize, f64) {
     let before = ALLOCATOR.current_usage();
     let model = learn(sample, &Options::default(), &Job::default()).expect("a valid sample");
     let own = size_of_val(sample.symbols()) + size_of_val(sample.offsets());
-    (model.nb_states(), (ALLOCATOR.peak_usage() - before + own) as f64)
+    (model.pdfa().nb_states(), (ALLOCATOR.peak_usage() - before + own) as f64)
 }
 
 fn compare(name: &str, small: Source, large: Source) -> Result<()> {
