@@ -113,6 +113,7 @@ impl Certified {
             }
         };
         self.walk(sample, gather, job)?;
+        laws.first_ignored = laws.first_unmarked;
         laws.by_edge.extend(seen.into_iter().map(|((state, symbol), marks)| {
             ((StateId(state as u32), symbol), estimator.fit(&marks, smoothed))
         }));
