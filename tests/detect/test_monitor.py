@@ -101,12 +101,12 @@ def test_a_fault_alarms_once_at_its_event_as_the_detector_explains_it(plain, loo
         word = [*usual[:at], symbol, *usual[at + rng.integers(2) :]]
         monitor = Monitor(plain)
         found = [*play(monitor, word), monitor.end("c")]
-        assert sum(map(len, found)) == plain.predict([word])[0] or loops > 1
+        assert sum(map(len, found)) == plain.predict([word])[0]
         for seen, (alarm,) in filter(lambda pair: pair[1], enumerate(found)):
             expected = plain.explain(word[: seen + 1], complete=seen == len(word))
             fields = ("reason", "position", "observed", "expected", "detail")
             assert [getattr(alarm, f) for f in fields] == [getattr(expected, f) for f in fields]
-            assert seen - 1 <= alarm.position <= seen or loops > 1
+            assert seen - 1 <= alarm.position <= seen
 
 
 def test_the_end_is_judged_and_frees_the_id(plain):
