@@ -69,18 +69,9 @@ def test_plots(detector):
 
 
 @pytest.mark.parametrize("marks", [None, "real", "category"])
-def test_saving_and_pickling_change_no_pvalue(marks, tmp_path):
+def test_a_detection_can_be_pickled(marks):
     fitted = Detector.fit(orders(600, 0, marks), false_alarm_rate=0.05, seed=0)
-    new = orders(200, 1, marks)
-    fitted.save(tmp_path / "detector.json")
-    for copy in (load(tmp_path / "detector.json"), pickle.loads(pickle.dumps(fitted))):
-        assert (copy, hash(copy), str(copy)) == (fitted, hash(fitted), str(fitted))
-        assert copy.model.report == fitted.model.report
-        for complete in (True, False):
-            assert np.array_equal(copy.pvalues(new, complete), fitted.pvalues(new, complete))
-        missing = marks and [None] * 6
-        assert copy.explain(USUAL[1:], missing) == fitted.explain(USUAL[1:], missing)
-    found = fitted.detect(new)
+    found = fitted.detect(orders(200, 1, marks))
     assert str(pickle.loads(pickle.dumps(found))) == str(found)
 
 

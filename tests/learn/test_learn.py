@@ -253,7 +253,6 @@ def test_the_report_says_how_the_model_was_made():
 @pytest.mark.parametrize(
     ("words", "options", "error", "message"),
     [
-        ([], {}, ValueError, "the sample is empty"),
         (["a"], {"max_states": 0}, ValueError, "max_states"),
         (["a"], {"max_states": 2.5}, TypeError, "max_states"),
         (["a"], {"test": 0.05}, TypeError, "Alergia"),

@@ -43,9 +43,9 @@ def test_how_inputs_are_chosen_makes_no_state(tester):
     assert worst_gap(VENDING, model) < 0.06
 
 
-def test_neither_order_nor_threads_nor_form_matter():
+def test_neither_order_nor_form_matters():
     inputs, outputs = ([[step[side] for step in run] for run in RUNS] for side in (0, 1))
-    assert learn_mdp(RUNS) == learn_mdp(RUNS[::-1], threads=1)
+    assert learn_mdp(RUNS) == learn_mdp(RUNS[::-1])
     assert learn_mdp(RUNS) == learn_mdp(Sample(inputs, marks=outputs))
     doubled = Sample(inputs, marks=outputs, counts=[2] * len(RUNS))
     assert learn_mdp(RUNS * 2) == learn_mdp(doubled)

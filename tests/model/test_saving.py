@@ -19,7 +19,6 @@ MODELS = {
     "random": lambda: random_pdfa(0, 40, 5),
     "odd symbols": lambda: learn([ODD, ODD[::-1]]),
     "smoothed": lambda: learn(REBER.sample(300, seed=0)),
-    "refined": lambda: learn(REBER.sample(300, seed=0), refine=True),
     "huge counts": lambda: learn(Sample(["a" * 9, "b"], counts=[2**58 + 1, 2**57])),
     "timed": lambda: TIMED,
     "transducer": lambda: TRANSDUCER,

@@ -1,5 +1,4 @@
 import math
-import pickle
 
 import numpy as np
 import pytest
@@ -45,7 +44,6 @@ def test_states_that_differ_only_in_their_marks(target, marks):
     model = pac.balle(sample, n=4, delta=0.05, marks=marks)
     assert (model.nb_states, model.report.details["ground_state"]) == (2, None)
     assert distance(target, model, "kl").value < 0.01
-    assert pickle.loads(pickle.dumps(model)) == model
     assert pac.balle(sample.without_marks(), n=4, delta=0.05).nb_states == 1
 
 

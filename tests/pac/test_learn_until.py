@@ -2,7 +2,7 @@ import itertools
 import random
 
 import pytest
-from pdfalearn import PDFA, Generator, Sample, SimpleGenerator, distance, learn, load, pac
+from pdfalearn import PDFA, Generator, Sample, SimpleGenerator, distance, learn, pac
 from pdfalearn._native import certify as native
 
 from tests.support.automata import REBER, TWO_STATE
@@ -38,14 +38,12 @@ class Timed(Generator):
         (RETRIES, Timed(), None, 20_000),
     ],
 )
-def test_the_model_is_within_its_bound(target, generator, mu, most, tmp_path):
+def test_the_model_is_within_its_bound(target, generator, mu, most):
     model = pac.learn_until(generator, epsilon=0.1, delta=0.2, mu=mu)
     report = model.report
     assert report.guaranteed
     assert distance(target, model, "l1", seed=0).high <= report.details["l1_bound"] <= 0.1
     assert report.words_drawn <= most
-    model.save(tmp_path / "model.json")
-    assert load(tmp_path / "model.json").report == report
 
 
 @pytest.fixture

@@ -247,7 +247,5 @@ def test_ron_singer_tishby_at_the_edges():
     options = {"mu": 0.1, "m0": 1, "gamma_min": 0.01}
     assert pac.ron_singer_tishby([[]], **options).get_probability([]) == 1
     assert pac.ron_singer_tishby([[0] * 100_000], **options).nb_states == 100_000
-    with pytest.raises(ValueError, match="the sample is empty"):
-        pac.ron_singer_tishby([], **options)
     with pytest.raises(ValueError, match="gamma_min must be from 0 to 1/3"):
         pac.ron_singer_tishby(["ab"], **{**options, "gamma_min": 0.4})

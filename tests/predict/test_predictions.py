@@ -103,10 +103,6 @@ def test_tiny_samples_give_finite_predictions(words):
     assert np.isfinite(found.drop("next").to_numpy()).all()
 
 
-def test_threads_change_nothing(predictor, past):
-    assert Predictor.fit(as_cases(past), outcomes=["cancel", "pay"], threads=1) == predictor
-
-
 @pytest.mark.parametrize(
     ("options", "error", "message"),
     [

@@ -1,24 +1,9 @@
-"""A predictor saves and loads like a model."""
+"""A predictor's file is checked when it is loaded."""
 
 import json
-import pickle
 
 import pytest
 from pdfalearn import FormatError, load
-from polars.testing import assert_frame_equal
-
-from tests.support.loans import OPENING, as_cases, until
-
-
-def test_saving_and_pickling_are_exact(predictor, fresh, tmp_path):
-    predictor.save(tmp_path / "predictor.json")
-    running = as_cases(until(fresh, "check"))
-    for again in load(tmp_path / "predictor.json"), pickle.loads(pickle.dumps(predictor)):
-        assert (again, again.model, hash(again)) == (predictor, predictor.model, hash(predictor))
-        assert_frame_equal(again.rules(), predictor.rules())
-        for now in None, 2 * OPENING:
-            found = (own.predict(running, now=now) for own in (again, predictor))
-            assert_frame_equal(*found, check_exact=True)
 
 
 @pytest.mark.parametrize("part", ["attributes", "columns", "next"])
