@@ -1,13 +1,13 @@
-"""Scripts and command lines that worked with any release still work."""
+"""The names, parameters and flags that a release's manual showed are still there."""
 
 import argparse
 
 import pytest
 
-from tests.support.surface import breaks, command_surface, current, parameters, recorded
+from tests.support.surface import breaks, command_surface, current, parameters, recorded, shown
 
 
-def test_nothing_that_was_public_has_gone_or_changed():
+def test_nothing_that_a_manual_showed_has_gone_or_changed():
     assert breaks(recorded(), current()) == []
 
 
@@ -52,3 +52,20 @@ def test_the_guard_tells_additions_to_a_command_from_breaks(new, compatible):
 
     old = surface({"file": {}, "--as": {"choices": "ab"}})
     assert (not breaks(old, surface(new))) == compatible
+
+
+def test_only_what_the_manual_shows_is_recorded():
+    surface = {
+        "pdfalearn.f": ["a", "*", "b=1", "c=2"],
+        "pdfalearn.g": [],
+        "pdfalearn inspect": ["file 1", "*", "--case=None"],
+        "pdfalearn run": ["*", "--case=None", "--fast=False", "--top=10"],
+        "pdfalearn run --fast": None,
+        "pdfalearn run --top VALUE": None,
+    }
+    assert shown(surface, "f(x, b=3) pdfalearn run --fast") == {
+        "pdfalearn.f": ["a", "*", "b=1"],
+        "pdfalearn inspect": ["file 1", "*", "--case=None"],
+        "pdfalearn run": ["*", "--case=None", "--fast=False"],
+        "pdfalearn run --fast": None,
+    }

@@ -1,11 +1,13 @@
 """The public surface: every name, with its parameters spelt as in a signature, or `None`.
 
-`python -m tests.support.surface` adds what is new to the record, unless something in it is broken.
+`python -m tests.support.surface` adds to the record whatever the manual now shows, unless
+something in the record is broken.
 """
 
 import dataclasses
 import inspect
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -13,7 +15,8 @@ import pdfalearn
 from pdfalearn._cli import _parser
 from pdfalearn._formats.options import TableOptions
 
-RECORD = Path(__file__).parents[1] / "fixtures" / "surface.json"
+ROOT = Path(__file__).parents[2]
+RECORD = ROOT / "tests" / "fixtures" / "surface.json"
 # Users get these from calls, and never make one.
 RESULTS = {
     *("Alarm", "Band", "Bounds", "Certificate", "Change", "ChangePoints", "Comparison", "Decision"),
@@ -21,7 +24,7 @@ RESULTS = {
     *("Explanation", "MarkedEvent", "Misfit", "Mixture", "NextEvent", "Report", "Strategy"),
     *("Summary", "TimeTo", "Uniform"),
 }
-OPERATORS = {"__add__", "__float__", "__getitem__", "__iter__", "__len__"}
+OPERATORS = {"__add__", "__getitem__", "__iter__", "__len__"}
 
 
 def parameters(call):
@@ -118,9 +121,41 @@ def breaks(old, new):
     ]
 
 
-if __name__ == "__main__":
-    now = current()
-    if RECORD.exists() and (broken := breaks(recorded(), now)):
-        sys.exit("\n".join(broken))
-    lines = (f"{json.dumps(name)}: {json.dumps(now[name])}" for name in sorted(now))
+def shown(surface, code):
+    """The part of a surface that the manual's code, inline or in blocks, mentions by name."""
+    names = {*re.findall(r"\w+", code), *re.findall(r"(?<![\w-])--?[a-z][\w-]*", code), *OPERATORS}
+    # The manual lists the options of `read`, and says that each is also a flag.
+    names |= split(surface["pdfalearn inspect"])[1].keys()
+
+    def is_shown(entry):
+        flag = re.fullmatch(r"pdfalearn (?:\w+ )?(-\S+).*", entry)
+        return flag[1] in names if flag else " " in entry or entry.split(".")[-1] in names
+
+    def shown_parameters(spelt):
+        positional = split(spelt)[0]
+        kept = {*positional, *names}
+        return [each for each in spelt if each[0] == "*" or each.partition("=")[0] in kept]
+
+    return {
+        entry: spelt and shown_parameters(spelt)
+        for entry, spelt in surface.items()
+        if is_shown(entry)
+    }
+
+
+def manual_code(root):
+    pages = [root / "README.md", *(root / "docs").rglob("*.md")]
+    texts = (page.read_text(encoding="utf-8") for page in pages)
+    return " ".join(code for text in texts for code in re.findall(r"(?s)```.*?```|`.+?`", text))
+
+
+def record(surface):
+    lines = (f"{json.dumps(name)}: {json.dumps(surface[name])}" for name in sorted(surface))
     RECORD.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    if broken := breaks(recorded(), current()):
+        sys.exit("\n".join(broken))
+    # What an earlier manual showed stays in the record.
+    record(shown(current(), manual_code(ROOT) + RECORD.read_text(encoding="utf-8")))
