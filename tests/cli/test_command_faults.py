@@ -22,6 +22,7 @@ WRITERS = [
     "detect traces.txt -o",
     "detect traces.txt traces.txt --false-alarm-rate 0.1 --csv",
 ]
+posix_errors = pytest.mark.skipif(os.name != "posix", reason="Windows reports another error")
 needs_full = pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
 
 
@@ -46,7 +47,7 @@ def shell(line):
         ("new/", "is a folder"),
         ("", "is empty"),
         ("absent/x", "no folder"),
-        ("x" * 300, "too long"),
+        pytest.param("x" * 300, "too long", marks=posix_errors),
     ],
 )
 def test_an_output_is_refused_before_any_work(command, target, cause, capsys, monkeypatch):
