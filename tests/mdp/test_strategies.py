@@ -1,7 +1,7 @@
 import pickle
 
 import pytest
-from pdfalearn import MDP
+from pdfalearn import MDP, LimitError
 
 from tests.support.machines import (
     VENDING,
@@ -65,6 +65,13 @@ def test_a_rare_way_is_solved_and_not_iterated():
 
 def test_a_huge_bound_ends_once_nothing_changes():
     assert MODEL.reach("tea", steps=10**15) == pytest.approx(MODEL.reach("tea")) == 0.96
+
+
+def test_a_huge_bound_is_refused_if_the_chances_never_settle():
+    slow = MDP({0: {"wait": {"win": (0, 1e-13), "nothing": (0, 1 - 1e-13)}}})
+    with pytest.raises(LimitError, match="give fewer steps, or none"):
+        slow.reach("win", steps=10**12)
+    assert slow.reach("win", steps=10**6) == pytest.approx(1e-7, rel=1e-3)
 
 
 def test_after_counts_from_the_end_of_a_run():

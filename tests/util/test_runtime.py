@@ -152,3 +152,28 @@ learn(timed.sample(100)).next_events([])
 print(*{"graphviz", "matplotlib", "polars", "scipy", "tqdm"} & set(sys.modules))
 """
     assert run(script) == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on address space")
+def test_a_draw_past_a_cap_on_memory_is_refused():
+    script = """
+import resource
+from pdfalearn import MDP, LimitError
+device = MDP({0: {"a": {"x": (0, 0.5), "y": (0, 0.5)}}})
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + 10**8, used + 10**8))
+for draw in (
+    lambda: device.sample(5 * 10**6, 30),
+    lambda: device.sample(70_000, 30),
+    lambda: device.sample(1, 10**7),
+    lambda: model.sample(10**7),
+    lambda: model.sample(2000, prefix=[0] + [1] * 20_000),
+    lambda: timed.sample(5 * 10**6),
+    lambda: model.most_probable(10**5),
+):
+    try:
+        draw()
+    except LimitError as error:
+        print("may not have" in str(error) or "this machine has" in str(error))
+"""
+    assert run(script) == ["True"] * 7

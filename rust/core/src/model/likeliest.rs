@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Pdfa, StateId};
 use crate::numeric::paths::{cost, shortest_paths};
+use crate::util::memory::Growth;
 use crate::{Error, Job, Result, Symbol};
 
 /// The most prefixes that the search may hold.
@@ -15,6 +16,9 @@ const MAX_PREFIXES: usize = 50_000_000;
 const MAX_WORDS: usize = MAX_PREFIXES / 2;
 /// The most symbols in the words together. Those of a single loop grow with the square of `k`.
 const MAX_SYMBOLS: usize = 100_000_000;
+/// The bytes of a prefix with its place in the queue, both in vectors that may be half empty, and of a symbol here and in Python.
+const PREFIX_BYTES: usize = 80;
+const SYMBOL_BYTES: usize = 12;
 
 /// Costs are not negative, so their bits sort as they do.
 fn cheapest_first(cost: f64) -> Reverse<u64> {
@@ -32,11 +36,13 @@ impl Pdfa {
         // word it must be. That is exactly 0 along a best edge, so ties are followed depth first.
         let mut prefixes = vec![(0, Symbol::END)];
         let mut queue = BinaryHeap::from([(cheapest_first(0.0), 0, Some(StateId::INITIAL))]);
-        let (mut words, mut symbols) = (vec![], 0);
+        let (mut words, mut symbols, mut growth) = (vec![], 0, Growth::default());
         while words.len() < k
             && let Some((Reverse(regret), prefix, state)) = queue.pop()
         {
             job.check()?;
+            let bytes = PREFIX_BYTES * prefixes.len() + SYMBOL_BYTES * symbols;
+            growth.ensure_room(bytes as f64, || format!("the search for {k} traces"))?;
             let Some(state) = state else {
                 let ancestors =
                     std::iter::successors(Some(prefixes[prefix].0), |&at| Some(prefixes[at].0));

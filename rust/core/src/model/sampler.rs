@@ -259,10 +259,15 @@ impl Pdfa {
         ensure!(possible, "no word starts with the prefix");
         let Some(last) = path.last() else { return self.sample(n, seed, job) };
         let mean: f64 = self.expected_visits_from(last.next, job)?.iter().sum();
-        let bytes = n as f64 * (prefix.len() as f64 + 2.0 * mean) * size_of::<Symbol>() as f64;
+        // The rests, and then the whole traces, each with an offset as large as two symbols.
+        let cells = prefix.len() as f64 + 2.0 * (mean + 2.0);
+        let bytes = n as f64 * cells * size_of::<Symbol>() as f64;
         memory::ensure_room(bytes, || format!("{n} words with their prefix"))?;
         let rests = self.draw_words(&Table::new(self, last.next), mean, n, seed, job)?;
-        let symbols = rests.words().flat_map(|rest| prefix.iter().chain(rest)).copied().collect();
+        let size = rests.nb_events() + n * prefix.len();
+        let mut symbols = memory::zeros(size, "the traces with their prefix")?;
+        symbols.clear();
+        symbols.extend(rests.words().flat_map(|rest| prefix.iter().chain(rest)));
         let offsets = (0..).zip(rests.offsets()).map(|(row, end)| end + row * prefix.len());
         Ok(Sample::from_valid(self.alphabet.clone(), symbols, offsets.collect()))
     }

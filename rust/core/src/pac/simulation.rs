@@ -150,25 +150,21 @@ pub fn sample_counts(model: &Pdfa, n: u64, seed: u64, job: &Job) -> Result<Sampl
     Sample::from_valid(model.alphabet().clone(), symbols, offsets).with_counts(counts)
 }
 
-/// Asks the system for memory each time that a sample has grown by a quarter.
+/// Checks that memory can hold a growing sample.
 struct Room {
     words: u128,
-    granted: f64,
+    growth: memory::Growth,
 }
 
 impl Room {
     fn new(words: u128) -> Self {
-        Self { words, granted: SMALL_BYTES }
+        Self { words, growth: Default::default() }
     }
 
     fn ensure(&mut self, rows: f64, symbols: f64) -> Result<()> {
         let bytes = rows * ROW_BYTES + symbols * SYMBOL_BYTES;
-        if bytes > self.granted {
-            self.granted = 1.25 * bytes;
-            let what = || format!("{rows:.1e} of the distinct words among {}", self.words);
-            memory::ensure_room(bytes, what)?;
-        }
-        Ok(())
+        let what = || format!("{rows:.1e} of the distinct words among {}", self.words);
+        self.growth.ensure_room(bytes, what)
     }
 }
 

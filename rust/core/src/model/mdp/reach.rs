@@ -7,10 +7,16 @@ use std::collections::VecDeque;
 
 use super::{Mdp, Transition, choices, on};
 use crate::numeric::solve::{Equation, solve};
-use crate::{Job, Result, StateId, Symbol};
+use crate::{Error, Job, Result, StateId, Symbol};
 
 /// An input replaces another only if it is better by this share, which is more than rounding.
 const MARGIN: f64 = 1e-11;
+/// The most transitions that backward induction weighs, over all steps: about a minute's work.
+const MAX_WORK: u64 = 10_000_000_000;
+/// A bound past that limit is still met if the chances stop changing within this much work.
+const SETTLING_WORK: u64 = 100_000_000;
+/// The work of a step besides its transitions.
+const STEP_WORK: u64 = 16;
 
 /// What a strategy is for.
 #[derive(Clone, Debug)]
@@ -107,8 +113,15 @@ impl Mdp {
     fn induct(&self, goal: &Goal, steps: u64, job: &Job) -> Result<Strategy> {
         let mut chances = vec![0.0; self.nb_states()];
         let mut rules: Vec<Vec<(u64, Symbol)>> = vec![vec![]; self.nb_states()];
+        let work = STEP_WORK + self.states.iter().map(|state| state.len() as u64).sum::<u64>();
         for left in 1..=steps {
             job.check()?;
+            if steps > MAX_WORK / work && left > SETTLING_WORK / work {
+                return Err(Error::Limit(format!(
+                    "steps={steps} is past this model's limit of {}, and the chances still change after {left} steps: give fewer steps, or none for no bound",
+                    MAX_WORK / work
+                )));
+            }
             let longer = self.states.iter().zip(&mut rules).map(|(state, rules)| {
                 let before = rules.last().map(|rule| rule.1);
                 let mut input = before;
