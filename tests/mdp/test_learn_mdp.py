@@ -80,28 +80,48 @@ def test_pooling_keeps_a_lucky_state_from_inflating_the_best_chance():
 
 
 def test_an_input_never_tried_in_a_state_is_reported():
-    with pytest.warns(UserWarning, match="never tried"):
-        model = learn_mdp([[("a", "x"), ("a", "y"), ("b", "z")]] * 50)
+    model = learn_mdp([[("a", "x"), ("a", "y"), ("b", "z")]] * 50)
     assert (0, "b") in model.untried()
     assert model.report.details["untried"] == len(model.untried())
 
 
-def test_states_merged_for_want_of_a_try_are_not_silent():
+def test_an_input_withheld_after_one_step_is_untried_there():
     # Only the button tells a jam from a coin that went in, and nobody pushes it in a jam.
     runs = [[("coin", "ok"), step] for step in [("button", "tea"), ("kick", "nothing")]] * 450
     runs += [[("coin", "clunk"), ("kick", "nothing")]] * 100
     runs += [[("button", "nothing")], [("kick", "rattle")]] * 500
-    message = "'button' was never tried after 'coin' gave 'clunk' in state 0, in 100 visits"
-    with pytest.warns(UserWarning, match=message):
-        model = learn_mdp(runs)
-    assert model.state_after([("coin", "clunk")]) == model.state_after([("coin", "ok")])
+    model = learn_mdp(runs)
+    assert (model.state_after([("coin", "clunk")]), "button") in model.untried()
+    assert model.reach("tea", steps=1, after=[("coin", "clunk")]) == 0
 
 
-def test_an_input_withheld_at_the_start_is_named():
+def test_an_input_is_withheld_only_if_chance_cannot_explain_it():
     runs = [[("a", "x"), (second, "x")] for second in "ab"]
-    with pytest.warns(UserWarning, match="'b' was never tried at the start, in 200 visits"):
-        assert learn_mdp(runs * 100).report.details["withheld"] == 1
-    assert learn_mdp(runs * 3).report.details["withheld"] == 0
+    assert learn_mdp(runs * 100).untried() == [(0, "b")]
+    assert learn_mdp(runs * 3).nb_states == 1
+
+
+LOCK = {
+    state: {
+        "auth": {"ok": (1, 1.0)},
+        "ping": {"pong": (state, 0.7), "lost": (state, 0.3)},
+        "open": {"opened" if state else "denied": (state, 1.0)},
+    }
+    for state in (0, 1)
+}
+
+
+@pytest.mark.parametrize("early_rate", [0, 1e-4, 3e-4, 1e-3, 0.01, 0.3])
+@pytest.mark.parametrize(("pings", "steps"), [(1, 3), (30, 20)])
+def test_a_lock_gets_no_way_in_however_seldom_it_is_tried_early(early_rate, pings, steps):
+    def tester(run, rng):
+        rate = 0.2 if ("auth", "ok") in run else early_rate
+        return "open" if rng.random() < rate else rng.choice(["auth"] + ["ping"] * pings)
+
+    rng = random.Random(0)
+    model = learn_mdp([play(LOCK, lambda run: tester(run, rng), steps, rng) for _ in range(4000)])
+    assert model.reach("opened", steps=1) == model.reach("opened", avoid="ok") == 0
+    assert model.reach("opened", steps=2) == 1
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ mod runs;
 
 use numpy::{IntoPyArray, PyArray1};
 use pdfalearn::learn::{Parameters, learn_mdp};
-use pdfalearn::model::mdp::{Goal, Mdp, Runs, Step, Strategy, Transition, Withheld};
+use pdfalearn::model::mdp::{Goal, Mdp, Runs, Step, Strategy, Transition};
 use pdfalearn::util::store;
 use pdfalearn::{StateId, Symbol};
 use pyo3::exceptions::{PyIndexError, PyValueError};
@@ -25,9 +25,6 @@ struct PyStrategy(Strategy);
 
 /// The input, the output, the next state, the probability and the count.
 type PyTransition = (u32, u32, u32, f64, u64);
-
-/// The entrance's state, input and output, then the input withheld after it, and the visits.
-type PyWithheld = (Option<(u32, u32, u32)>, u32, u64);
 
 fn step(input: u32, output: u32) -> Step {
     Step { input: Symbol(input), output: Symbol(output) }
@@ -119,15 +116,6 @@ impl PyMdp {
             self.0.log_probabilities(Runs::new(&runs.0)?, smoothing, job)
         })?;
         Ok(scores.into_pyarray(py))
-    }
-
-    fn withheld(&self, py: Python<'_>, runs: &PySample, job: &PyJob) -> PyResult<Vec<PyWithheld>> {
-        let plain = |Withheld { entrance, input, visits }| {
-            (entrance.map(|(state, step)| (state.0, step.input.0, step.output.0)), input.0, visits)
-        };
-        let size = runs.0.nb_events();
-        let found = job.run_sized(py, size, |job| self.0.withheld(Runs::new(&runs.0)?, job))?;
-        Ok(found.into_iter().map(plain).collect())
     }
 
     fn simulate(&self, inputs: Vec<u32>, seed: u64) -> PyResult<Vec<u32>> {

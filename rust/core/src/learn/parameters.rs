@@ -29,6 +29,8 @@ parameters! {
     prefix_words: usize = 1024,
     /// Pseudo-counts. With fewer, one rare symbol would be strong evidence.
     least_concentration: f64 = 2.0,
+    /// Pseudo-counts. The largest concentration that is tried, at which the prior is as good as certain.
+    most_concentration: f64 = 524_288.0,
     /// Pseudo-counts. The same for the bins of marks, which are more even than symbols.
     least_mark_concentration: f64 = 4.0,
     /// Pseudo-counts that follow the bigram. The words being judged are in the bigram, so with more,

@@ -13,8 +13,7 @@ use crate::learn::Parameters;
 use crate::learn::corpus::bins::{BINS, lot, stir};
 use crate::learn::corpus::{Corpus, Token};
 
-/// The largest concentrations that are tried. Past them, the prior is as good as certain.
-const MAX_ON_SYMBOLS: f64 = (1 << 19) as f64;
+/// The largest concentration of marks that is tried. Past it, the prior is as good as certain.
 const MAX_ON_MARKS: f64 = 256.0;
 
 /// The likeliest Dirichlet concentration of the states around `shares`.
@@ -29,7 +28,7 @@ pub fn concentration(corpus: &Corpus, shares: &[f64], parameters: &Parameters) -
     likeliest(
         &steps,
         |step| shares[step.symbol as usize],
-        parameters.least_concentration..MAX_ON_SYMBOLS,
+        parameters.least_concentration..parameters.most_concentration,
     )
 }
 

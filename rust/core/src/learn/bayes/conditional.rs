@@ -2,11 +2,22 @@
 //!
 //! A state then has a Dirichlet-multinomial for each input, and the Bayes factor is the product of
 //! theirs. How often each input was chosen is no evidence, and neither is where a run was ended.
+//!
+//! The exception is an input that the tester withheld. Nothing is known of what it does there, so that
+//! place must not share a state with one where it was tried: the model would invent its outputs.
 
 use super::odds::Odds;
 use super::{Prior, rise};
 use crate::learn::corpus::Inputs;
 use crate::learn::counts::{CountedEdge, Counts};
+use crate::learn::merge::likelihood_ratio;
+
+/// An input is withheld if it has fewer tries than this, which cannot show what it does,
+const FEW_TRIES: u64 = 8;
+/// and the other state is given it this many times as often,
+const RARITY: f64 = 20.0;
+/// and the log likelihood ratio for that is more nats than chance gives in any of many comparisons.
+const CHANCE: f64 = 12.0;
 
 /// Each symbol's share of the steps with its input. An input that has none takes its `default` shares.
 pub fn shares(inputs: &Inputs, counts: &[u64], default: &[f64]) -> Vec<f64> {
@@ -17,6 +28,23 @@ pub fn shares(inputs: &Inputs, counts: &[u64], default: &[f64]) -> Vec<f64> {
         }
     }
     shares
+}
+
+/// The nats beyond chance for some input of `given` having been withheld in `state`, or 0.
+fn withholding(inputs: &Inputs, state: &Counts, given: &Counts) -> f64 {
+    let end = inputs.end();
+    let [n, m] = [state, given].map(|own| (own.total - own.total_of(end..end + 1)) as f64);
+    // The likelihood ratio is at most that of the two states having no input in common.
+    if n.min(m) * (1.0 + (n + m).ln()) < CHANCE {
+        return 0.0;
+    }
+    let nats = |(edges, tries): (&[CountedEdge], u64)| {
+        let few = state.tries(edges[0].symbol, Some(inputs));
+        let (x, y) = (few as f64, tries as f64);
+        let is_rare = edges[0].symbol != end && few < FEW_TRIES && RARITY * x * m < y * n;
+        if is_rare { likelihood_ratio(x, n, y, m) - CHANCE } else { 0.0 }
+    };
+    given.by_input(inputs).map(nats).fold(0.0, f64::max)
 }
 
 impl Prior {
@@ -42,7 +70,7 @@ impl Prior {
             }
             odds.unpool(tries, other.total_of(symbols), self.concentration);
         }
-        odds.ln()
+        odds.ln() - withholding(inputs, own, other) - withholding(inputs, other, own)
     }
 
     /// The log probability of one state's outputs. Each input takes the likeliest of several concentrations.
@@ -104,8 +132,17 @@ mod tests {
     }
 
     #[test]
-    fn different_inputs_and_ends_are_no_evidence() {
-        let (a, b) = (counts(&[500, 20, 0, 0, 0, 1]), counts(&[0, 0, 0, 7, 900, 400]));
-        assert_eq!(prior().bayes_factor(0, &a, &b), 0.0);
+    fn how_often_inputs_and_ends_are_chosen_is_no_evidence() {
+        let other = counts(&[30, 0, 0, 0, 900, 400]);
+        let evidence = |own: &[u64]| prior().bayes_factor(0, &counts(own), &other);
+        let by_input = evidence(&[500, 0, 0, 0, 10, 1]) - evidence(&[500, 0, 0, 0, 10, 9000]);
+        assert!(by_input == 0.0 && evidence(&[500, 0, 0, 0, 10, 1]) > 0.0);
+    }
+
+    #[test]
+    fn a_withheld_input_tells_states_apart_unless_chance_explains_it() {
+        let other = counts(&[500, 0, 0, 0, 500, 0]);
+        assert!(prior().bayes_factor(0, &counts(&[100, 0, 0, 0, 0, 0]), &other) < -40.0);
+        assert!(prior().bayes_factor(0, &counts(&[8, 0, 0, 0, 0, 900]), &other) > 0.0);
     }
 }

@@ -29,6 +29,11 @@ impl Inputs {
         self.starts.len() - 1
     }
 
+    /// The symbol of a run's end.
+    pub fn end(&self) -> u32 {
+        self.of_symbol.len() as u32 - 1
+    }
+
     #[inline]
     pub fn of(&self, symbol: u32) -> u32 {
         self.of_symbol[symbol as usize]

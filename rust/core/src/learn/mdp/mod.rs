@@ -29,6 +29,7 @@ impl Parameters {
         Self {
             // A device answers most inputs in one way, so one surprising output is evidence.
             least_concentration: 0.25,
+            most_concentration: 1.0,
             // Runs fan out over the inputs, and the nodes two steps ahead must still be read.
             least_node_share: (0.75 / (inputs as f64).powi(2)).min(0.01),
             loop_weight: 2.0,

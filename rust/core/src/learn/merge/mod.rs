@@ -13,6 +13,7 @@ mod veto;
 
 pub use alergia::Alergia;
 pub use evidence::Evidence;
+pub use profile::likelihood_ratio;
 use shortlist::Shortlist;
 use trie::Candidate;
 pub use trie::Trie;

@@ -96,7 +96,10 @@ fn candidates(learner: Learner<'_>, states: &Automaton, incoming: &Incoming) -> 
             let others = entering.count(symbol, left) - 1.0;
             for &target in &targets {
                 let edges = entering.count(symbol, target);
-                let gain = ((edges + unentered) / (others + unentered)).ln();
+                let base = |state: u32| {
+                    unentered + if state as usize == source { parameters.loop_weight } else { 0.0 }
+                };
+                let gain = ((edges + base(target)) / (others + base(left))).ln();
                 let first_step =
                     gain + prior.bayes_factor(symbol, counts, &states[target as usize]) - staying;
                 if first_step > -parameters.ruled_out {

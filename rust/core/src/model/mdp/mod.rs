@@ -9,13 +9,11 @@
 mod reach;
 mod runs;
 mod saved;
-mod withheld;
 
 use std::sync::Arc;
 
 pub use reach::{Goal, Strategy};
 pub use runs::Runs;
-pub use withheld::{Entrance, Withheld};
 
 use crate::util::error::ensure;
 use crate::{Alphabet, Result, StateId, Symbol};
