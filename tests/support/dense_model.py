@@ -1,4 +1,4 @@
-"""A model as dense matrices, read from its saved file by the rules in docs/models.md."""
+"""A model as dense matrices, read from its saved file as docs/reference/saved-files.md says."""
 
 import json
 from functools import cache
