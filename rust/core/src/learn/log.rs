@@ -35,8 +35,9 @@ pub struct Decision {
     pub prefix: Vec<u32>,
     /// A prefix of the state that it was compared with.
     pub state: Option<Vec<u32>>,
-    /// The words that it was judged on.
-    pub words: u64,
+    /// The traces that it was judged on.
+    #[serde(rename = "words")]
+    pub traces: u64,
     /// The nats for their being one state; negative if against.
     pub evidence: Option<f64>,
 }
@@ -70,12 +71,12 @@ impl Access {
         action: Action,
         (state, symbol): (u32, Option<u32>),
         other: Option<u32>,
-        words: u64,
+        traces: u64,
         evidence: Option<f64>,
     ) -> Decision {
         let (prefix, state) =
             (self.prefix(state, symbol), other.map(|other| self.prefix(other, None)));
-        Decision { action, prefix, state, words, evidence }
+        Decision { action, prefix, state, traces, evidence }
     }
 
     /// The source and the symbol of each edge on the way to `state`, last first.

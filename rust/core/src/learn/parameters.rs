@@ -23,17 +23,17 @@ macro_rules! parameters {
 
 parameters! {
     // The prior.
-    /// Symbols. The concentration is fitted on prefixes this short, which many words share.
+    /// Symbols. The concentration is fitted on prefixes this short, which many traces share.
     prefix_depth: usize = 6,
-    /// Words that it is fitted on, or four for each symbol if that is more.
-    prefix_words: usize = 1024,
+    /// Traces that it is fitted on, or four for each symbol if that is more.
+    prefix_traces: usize = 1024,
     /// Pseudo-counts. With fewer, one rare symbol would be strong evidence.
     least_concentration: f64 = 2.0,
     /// Pseudo-counts. The largest concentration that is tried, at which the prior is as good as certain.
     most_concentration: f64 = 524_288.0,
     /// Pseudo-counts. The same for the bins of marks, which are more even than symbols.
     least_mark_concentration: f64 = 4.0,
-    /// Pseudo-counts that follow the bigram. The words being judged are in the bigram, so with more,
+    /// Pseudo-counts that follow the bigram. The traces being judged are in the bigram, so with more,
     /// two states that always go on alike would be no surprise, and would not be merged.
     bigram_weight: f64 = 1.0,
     /// Pseudo-counts. Past this concentration, states count as diffuse.
@@ -46,15 +46,15 @@ parameters! {
     rejection_threshold: f64 = 2.0,
     /// Nats that each node below the candidate must outweigh, for being picked out among many.
     node_penalty: f64 = 0.5,
-    /// Share of the candidate's words. Lighter nodes are not compared, as they are many.
+    /// Share of the candidate's traces. Lighter nodes are not compared, as they are many.
     least_node_share: f64 = 0.02,
-    /// Words. Lighter nodes tell nothing.
-    least_node_words: f64 = 3.0,
+    /// Traces. Lighter nodes tell nothing.
+    least_node_traces: f64 = 3.0,
     /// Symbols below the candidate that are compared node by node.
     max_depth: usize = 32,
-    /// Words that a candidate needs to become a state. Fewer would estimate it too poorly.
-    least_state_words: u64 = 4,
-    /// Share of all steps. The first candidate on a symbol this common needs no such words: in a
+    /// Traces that a candidate needs to become a state. Fewer would estimate it too poorly.
+    least_state_traces: u64 = 4,
+    /// Share of all steps. The first candidate on a symbol this common needs no such traces: in a
     /// small sample the last symbol is the best guide to the next.
     common_symbol_share: f64 = 5e-4,
     /// Edges. A state's prior weight as a target is this plus the edges on the symbol that enter it.
@@ -73,14 +73,14 @@ parameters! {
     // The veto.
     /// Whether a merge gets a second look.
     veto: bool = true,
-    /// Nats beyond `ln(words)` that veto a merge.
+    /// Nats beyond `ln(traces)` that veto a merge.
     veto_margin: f64 = 1.0,
-    /// Suffixes of a candidate that a close look pools, over the square root of its words.
+    /// Suffixes of a candidate that a close look pools, over the square root of its traces.
     veto_sample_size: f64 = 24.0,
-    /// Symbols of a suffix that are read, over the square root of the sample's words.
+    /// Symbols of a suffix that are read, over the square root of the sample's traces.
     veto_horizon: f64 = 4.0,
-    /// Words that a node needs to be read, over the square root of the candidate's.
-    veto_node_words: f64 = 0.75,
+    /// Traces that a node needs to be read, over the square root of the candidate's.
+    veto_node_traces: f64 = 0.75,
     /// Suffixes of a close look, of which a glance reads one, until some merge is vetoed.
     calm_spacing: u64 = 64,
     /// The same from then on, when the time is well spent.
@@ -93,15 +93,15 @@ parameters! {
     alert_suspicion: f64 = 3.0,
     /// Candidates. If the first veto comes within so many, the loop starts again with that effort.
     restart_within: usize = 32,
-    /// Words. A candidate is light under the square root of the sample's, and until a veto under this.
-    calm_words: f64 = 1000.0,
+    /// Traces. A candidate is light under the square root of the sample's, and until a veto under this.
+    calm_traces: f64 = 1000.0,
     /// Operations for each token of the corpus, past which light candidates get no second look.
     calm_effort: f64 = 0.003,
     /// The same once a merge has been vetoed.
     alert_effort: f64 = 2.0,
 
     // The search over complete automata.
-    /// Whether edges are redirected to states where their words are likelier.
+    /// Whether edges are redirected to states where their traces are likelier.
     redirect: bool = true,
     /// Whether states are split by their incoming edges.
     split: bool = true,
@@ -113,10 +113,10 @@ parameters! {
     negligible_gain: f64 = 1e-4,
     /// Rounds of negligible gain that are borne.
     patience: usize = 2,
-    /// Words. What follows a lighter edge is not counted apart.
-    least_edge_words: u64 = 4,
-    /// Words of an edge that are followed to judge a new target. They stand for the others.
-    followed_words: f64 = 256.0,
+    /// Traces. What follows a lighter edge is not counted apart.
+    least_edge_traces: u64 = 4,
+    /// Traces of an edge that are followed to judge a new target. They stand for the others.
+    followed_traces: f64 = 256.0,
     /// Steps for which each is followed, unless its two paths meet before.
     followed_steps: usize = 64,
     /// States. Larger automata have no edge redirected, for that would take long.
@@ -127,9 +127,9 @@ parameters! {
     crowded_gain: f64 = 0.03,
     /// States that an edge is tried against: those that best predict its next step.
     redirect_targets: usize = 16,
-    /// Nats against a move, on the next step or on the first words followed, that rule it out.
+    /// Nats against a move, on the next step or on the first traces followed, that rule it out.
     ruled_out: f64 = 5.0,
-    /// Edges. As `unentered_weight`, but flatter, since far more words are at hand.
+    /// Edges. As `unentered_weight`, but flatter, since far more traces are at hand.
     redirect_unentered_weight: f64 = 0.5,
     /// Nats that a split needs, beyond the log of the number of edges that it picks from.
     split_threshold: f64 = 2.0,
@@ -158,7 +158,7 @@ parameters! {
     prune_rounds: usize = 3,
     /// Removals that are counted out before the best is taken.
     prune_trials: usize = 4,
-    /// Share of a state that is the unigram when edges are weighed, for states adapt to new words.
+    /// Share of a state that is the unigram when edges are weighed, for states adapt to new traces.
     prune_interpolation_weight: f64 = 0.002,
 
     // Smoothing.
@@ -169,14 +169,14 @@ parameters! {
     /// Observations that hold those two near their starting values.
     smoothing_inertia: f64 = 3.0,
 
-    /// Nats that a state must be expected to gain, on as many words again, to be worth reading.
+    /// Nats that a state must be expected to gain, on as many traces again, to be worth reading.
     state_price: f64 = 1.5,
     /// Nats a step that a copy must gain too, so that a large sample gets no thousands of them.
     copy_gain: f64 = 3e-6,
     /// Rounds of copying states. Each lets a copy remember one more edge.
     copy_rounds: usize = 3,
-    /// Mean steps of a word, past which none is made: long words repeat themselves, so that leaving
-    /// out one step says little of a new word.
+    /// Mean steps of a trace, past which none is made: long traces repeat themselves, so that leaving
+    /// out one step says little of a new trace.
     copy_length: f64 = 64.0,
     /// Nats of held-out gain that show copies to be of any use.
     copy_threshold: f64 = 10.0,
@@ -187,11 +187,11 @@ parameters! {
     least_unseen_output: f64 = 0.01,
 
     // Choosing a structure.
-    /// Edges taken once, for each word. With fewer, new words seldom surprise the merged structure.
+    /// Edges taken once, for each trace. With fewer, new traces seldom surprise the merged structure.
     thin_share: f64 = 0.005,
     /// Share of all the nats, to which the price of a state is held: a tiny sample has few to spend.
     price_share: f64 = 0.001,
-    /// Share of all the nats. If improbable words that repeat cost more, the lexicon is tried.
+    /// Share of all the nats. If improbable traces that repeat cost more, the lexicon is tried.
     repeat_share: f64 = 0.01,
     /// Pseudo-counts of the lexicon's prior: most of its states have a single edge.
     lexicon_concentration: f64 = 0.01,
@@ -203,7 +203,7 @@ parameters! {
     refine_settled_gap: f64 = 0.1,
     /// P-value of the structure test below which even settled states are refined.
     refine_misfit_level: f64 = 0.01,
-    /// Share of the words that weigh the experts and do not train them.
+    /// Share of the traces that weigh the experts and do not train them.
     refine_held_out: f64 = 0.15,
     /// Default models of random parts. Each errs in its own way, so their mean is steadier.
     refine_bags: usize = 8,
@@ -214,7 +214,7 @@ parameters! {
     refine_effort: usize = 400_000_000,
     /// Hidden Markov models that are trained in the second round, for half as long again.
     refine_second_round: usize = 6,
-    /// Nats by which a score on the held-out words may mislead.
+    /// Nats by which a score on the held-out traces may mislead.
     refine_selection_margin: f64 = 4.0,
     /// Mixture weight below which an expert is dropped.
     refine_least_weight: f64 = 0.02,
@@ -224,6 +224,6 @@ parameters! {
     refine_exploration_rate: f32 = 0.02,
     /// Squared Hellinger distance per million steps that sharing must cost to earn an edge a state.
     refine_state_price: f64 = 0.015,
-    /// Rounds in which the edges are placed again, from all the words that take them.
+    /// Rounds in which the edges are placed again, from all the traces that take them.
     refine_rounds: usize = 10,
 }

@@ -1,7 +1,7 @@
 //! Checks the learned automaton against two plainer structures, where the sample is too thin for it.
 //!
-//! With few words for each edge, the search fits noise, and a bigram may predict better. With a few
-//! words that come again and again, as in a lexicon, it is better to keep each word than to merge.
+//! With few traces for each edge, the search fits noise, and a bigram may predict better. With a few
+//! traces that come again and again, as in a lexicon, it is better to keep each trace than to merge.
 //! Cross-validation decides, and only where a cheap test shows that there is a contest.
 
 use std::sync::Arc;
@@ -25,7 +25,7 @@ pub enum Structure {
     Merged,
     /// A state for each last symbol.
     Bigram,
-    /// By merging only on positive evidence, so that even a word seen once keeps its own path.
+    /// By merging only on positive evidence, so that even a trace seen once keeps its own path.
     Lexicon,
 }
 
@@ -56,14 +56,14 @@ pub fn best_model(
     ))
 }
 
-/// The structure that predicts held-out words best, after a price for each state.
+/// The structure that predicts held-out traces best, after a price for each state.
 ///
 /// `model` is the smoothed model of `states`, the merged structure of the whole corpus.
 fn select(learner: Learner<'_>, states: &Automaton, model: &Pdfa) -> Result<Structure> {
     let Learner { corpus, parameters, job, .. } = learner;
-    let words: u64 = corpus.weights.iter().sum();
+    let traces: u64 = corpus.weights.iter().sum();
     let singletons = states.edges().filter(|edge| edge.count == 1).count();
-    if words < FOLDS || (singletons as f64) < parameters.thin_share * words as f64 {
+    if traces < FOLDS || (singletons as f64) < parameters.thin_share * traces as f64 {
         return Ok(Structure::Merged);
     }
     let evidence = learner.prior.log_marginal(states);
@@ -73,7 +73,7 @@ fn select(learner: Learner<'_>, states: &Automaton, model: &Pdfa) -> Result<Stru
     }
     // A lexicon takes about a state for each token.
     if corpus.tokens.len() <= 2 * MAX_STATES
-        && unexplained_repeats(corpus, model, words) > parameters.repeat_share * -evidence
+        && unexplained_repeats(corpus, model, traces) > parameters.repeat_share * -evidence
     {
         contest.push(Structure::Lexicon);
     }
@@ -95,8 +95,8 @@ fn select(learner: Learner<'_>, states: &Automaton, model: &Pdfa) -> Result<Stru
             };
             let model = fit(learner, model.alphabet(), structure)?;
             let likelihood: f64 = held
-                .words(held.all())
-                .map(|(word, n)| n as f64 * log_probability(&model, word))
+                .traces(held.all())
+                .map(|(trace, n)| n as f64 * log_probability(&model, trace))
                 .sum();
             Ok(FOLDS as f64 * likelihood - price * model.nb_states() as f64)
         },
@@ -138,8 +138,8 @@ fn bigram(Learner { corpus, prior, job, .. }: Learner<'_>) -> Result<Automaton> 
 /// The red-blue loop under a prior that expects states to have few edges.
 fn lexicon(learner: Learner<'_>) -> Result<Automaton> {
     let parameters = &Parameters {
-        least_state_words: 1,
-        least_node_words: 1.0,
+        least_state_traces: 1,
+        least_node_traces: 1.0,
         veto: false,
         ..*learner.parameters
     };
@@ -148,10 +148,10 @@ fn lexicon(learner: Learner<'_>) -> Result<Automaton> {
     red_blue(learner, &mut Evidence::new(learner), MAX_STATES - 1)
 }
 
-/// The nats lost on words that come again, though the model finds even one of them unlikely.
-fn unexplained_repeats(corpus: &Corpus, model: &Pdfa, words: u64) -> f64 {
-    let loss = |(word, count): (_, u64)| {
-        (count - 1) as f64 * (-log_probability(model, word) - (words as f64).ln()).max(0.0)
+/// The nats lost on traces that come again, though the model finds even one of them unlikely.
+fn unexplained_repeats(corpus: &Corpus, model: &Pdfa, traces: u64) -> f64 {
+    let loss = |(trace, count): (_, u64)| {
+        (count - 1) as f64 * (-log_probability(model, trace) - (traces as f64).ln()).max(0.0)
     };
-    corpus.words(corpus.all()).filter(|word| word.1 > 1).map(loss).sum()
+    corpus.traces(corpus.all()).filter(|trace| trace.1 > 1).map(loss).sum()
 }

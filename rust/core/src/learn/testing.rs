@@ -29,10 +29,11 @@ impl Fixture {
         Self { alphabet: sample.alphabet().clone(), corpus, prior, parameters, job }
     }
 
-    /// Words of characters with their counts. The symbols are numbered in alphabetical order.
-    pub fn of(words: &[(&str, u64)]) -> Self {
-        let sample = Sample::from_words(words.iter().map(|word| word.0.chars().map(String::from)));
-        Self::new(&sample.with_counts(words.iter().map(|word| word.1).collect()).unwrap())
+    /// Traces of characters with their counts. The symbols are numbered in alphabetical order.
+    pub fn of(traces: &[(&str, u64)]) -> Self {
+        let sample =
+            Sample::from_words(traces.iter().map(|trace| trace.0.chars().map(String::from)));
+        Self::new(&sample.with_counts(traces.iter().map(|trace| trace.1).collect()).unwrap())
     }
 
     pub fn learner(&self) -> Learner<'_> {
@@ -72,8 +73,8 @@ pub fn counts(by_symbol: &[u64]) -> Counts {
     counts
 }
 
-/// Words of a random automaton in which every state can stop.
-pub fn random_sample(seed: u64, nb_states: u32, nb_symbols: u32, nb_words: usize) -> Sample {
+/// Traces of a random automaton in which every state can stop.
+pub fn random_sample(seed: u64, nb_states: u32, nb_symbols: u32, nb_traces: usize) -> Sample {
     let mut stream = random::stream(seed, 0);
     let mut row = |_| {
         let weights: Vec<f64> = (0..nb_symbols).map(|_| stream.random::<f64>().powi(3)).collect();
@@ -86,5 +87,5 @@ pub fn random_sample(seed: u64, nb_states: u32, nb_symbols: u32, nb_words: usize
     };
     let alphabet = Alphabet::numbered(nb_symbols as usize).into();
     let model = Pdfa::new(alphabet, (0..nb_states).map(&mut row).collect(), vec![]).unwrap();
-    model.sample(nb_words, seed, &Job::new(Some(1))).unwrap()
+    model.sample(nb_traces, seed, &Job::new(Some(1))).unwrap()
 }

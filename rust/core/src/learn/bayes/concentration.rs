@@ -1,6 +1,6 @@
 //! How closely states keep to the overall frequencies, estimated before any state is known.
 //!
-//! Words with the same prefix are in the same state, so the busy prefixes are a sample of the states.
+//! Traces with the same prefix are in the same state, so the busy prefixes are a sample of the states.
 //! A prior that expects few followers would take any two sparse states over a wide alphabet for
 //! different.
 
@@ -8,9 +8,9 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::rise;
+use super::log_rising;
 use crate::learn::Parameters;
-use crate::learn::corpus::bins::{BINS, lot, stir};
+use crate::learn::corpus::bins::{BINS, hash_with, uniform};
 use crate::learn::corpus::{Corpus, Token};
 
 /// The largest concentration of marks that is tried. Past it, the prior is as good as certain.
@@ -22,7 +22,7 @@ pub fn concentration(corpus: &Corpus, shares: &[f64], parameters: &Parameters) -
         // With inputs, a prefix has a distribution for each.
         let symbol = token.symbol();
         let prefix =
-            corpus.inputs.as_ref().map_or(prefix, |own| stir(prefix, own.of(symbol).into()));
+            corpus.inputs.as_ref().map_or(prefix, |own| hash_with(prefix, own.of(symbol).into()));
         Some(Step { prefix, symbol, bin: 0 })
     });
     likeliest(
@@ -38,7 +38,7 @@ pub fn concentration(corpus: &Corpus, shares: &[f64], parameters: &Parameters) -
 pub fn mark_concentration(corpus: &Corpus, shares: &[[f64; BINS]], parameters: &Parameters) -> f64 {
     let steps = busy_steps(corpus, parameters, |prefix, token| {
         let symbol = token.symbol();
-        Some(Step { prefix: stir(prefix, symbol.into()), symbol, bin: token.bin()? })
+        Some(Step { prefix: hash_with(prefix, symbol.into()), symbol, bin: token.bin()? })
     });
     let range = parameters.least_mark_concentration..MAX_ON_MARKS;
     likeliest(&steps, |step| shares[step.symbol as usize][step.bin], range)
@@ -52,7 +52,7 @@ struct Step {
     bin: usize,
 }
 
-/// The steps from prefixes that several of the sampled words share, in order and with their words.
+/// The steps from prefixes that several of the sampled traces share, in order and with their traces.
 ///
 /// `step` makes one from the hash of the prefix and the next token.
 fn busy_steps(
@@ -60,29 +60,29 @@ fn busy_steps(
     parameters: &Parameters,
     step: impl Fn(u64, Token) -> Option<Step>,
 ) -> Vec<(Step, u64)> {
-    let wanted = parameters.prefix_words.max(4 * corpus.width()) as f64;
+    let wanted = parameters.prefix_traces.max(4 * corpus.width()) as f64;
     let share = (wanted / corpus.weights.iter().sum::<u64>() as f64).min(1.0);
     let mut steps: FxHashMap<Step, u64> = FxHashMap::default();
-    for (word, (tokens, weight)) in corpus.words(0..corpus.nb_words()).enumerate() {
-        let taken = (share * weight as f64 + lot(word)) as u64;
+    for (trace, (tokens, weight)) in corpus.traces(0..corpus.nb_traces()).enumerate() {
+        let taken = (share * weight as f64 + uniform(trace)) as u64;
         let mut prefix = 0;
         for &token in tokens.iter().take(if taken > 0 { parameters.prefix_depth } else { 0 }) {
             if let Some(step) = step(prefix, token) {
                 *steps.entry(step).or_default() += taken;
             }
-            prefix = stir(prefix, token.symbol().into());
+            prefix = hash_with(prefix, token.symbol().into());
         }
     }
     let mut steps: Vec<_> = steps.into_iter().collect();
     steps.sort_unstable();
-    prefixes(&steps).filter(|steps| words(steps) > 1).flatten().copied().collect()
+    prefixes(&steps).filter(|steps| traces(steps) > 1).flatten().copied().collect()
 }
 
 fn prefixes(steps: &[(Step, u64)]) -> impl Iterator<Item = &[(Step, u64)]> {
     steps.chunk_by(|a, b| a.0.prefix == b.0.prefix)
 }
 
-fn words(steps: &[(Step, u64)]) -> u64 {
+fn traces(steps: &[(Step, u64)]) -> u64 {
     steps.iter().map(|&(_, count)| count).sum()
 }
 
@@ -100,8 +100,8 @@ fn likeliest(steps: &[(Step, u64)], shares: impl Fn(Step) -> f64 + Copy, range: 
 }
 
 fn log_likelihood(steps: &[(Step, u64)], shares: impl Fn(Step) -> f64, concentration: f64) -> f64 {
-    let cell = |&(step, count): &(Step, u64)| rise(concentration * shares(step), count);
+    let cell = |&(step, count): &(Step, u64)| log_rising(concentration * shares(step), count);
     prefixes(steps)
-        .map(|steps| steps.iter().map(cell).sum::<f64>() - rise(concentration, words(steps)))
+        .map(|steps| steps.iter().map(cell).sum::<f64>() - log_rising(concentration, traces(steps)))
         .sum()
 }

@@ -7,7 +7,7 @@
 //! place must not share a state with one where it was tried: the model would invent its outputs.
 
 use super::odds::Odds;
-use super::{Prior, rise};
+use super::{Prior, log_rising};
 use crate::learn::corpus::Inputs;
 use crate::learn::counts::{CountedEdge, Counts};
 use crate::learn::merge::likelihood_ratio;
@@ -78,9 +78,9 @@ impl Prior {
         let of_input = |(edges, tries): (&[_], u64)| {
             let fit = |concentration: f64| {
                 let cell = |edge: &CountedEdge| {
-                    rise(concentration * self.overall[edge.symbol as usize], edge.count)
+                    log_rising(concentration * self.overall[edge.symbol as usize], edge.count)
                 };
-                edges.iter().map(cell).sum::<f64>() - rise(concentration, tries)
+                edges.iter().map(cell).sum::<f64>() - log_rising(concentration, tries)
             };
             fit(self.concentration).max(fit(self.concentration.max(8.0)))
         };
@@ -100,8 +100,9 @@ mod tests {
 
     /// Symbols 0 to 2 answer one input, 3 and 4 another, and 5 is the end.
     fn prior() -> Prior {
-        let words = ["abd", "bce", "ade", "cca", "edb"].map(|word| word.chars().map(String::from));
-        let Fixture { mut corpus, parameters, .. } = Fixture::new(&Sample::from_words(words));
+        let traces =
+            ["abd", "bce", "ade", "cca", "edb"].map(|trace| trace.chars().map(String::from));
+        let Fixture { mut corpus, parameters, .. } = Fixture::new(&Sample::from_words(traces));
         corpus.inputs = Some(Inputs::new(&[0, 0, 0, 1, 1]).into());
         Prior::new(&corpus, &parameters)
     }

@@ -29,7 +29,7 @@ const MAX_BIGRAM_SHARE: f64 = 0.9;
 #[derive(Clone)]
 pub struct Prior {
     width: usize,
-    /// The steps of all the words.
+    /// The steps of all the traces.
     pub steps: f64,
     /// Each symbol's share of all steps.
     unigram: Vec<f64>,
@@ -55,7 +55,7 @@ impl Prior {
         let stride = if width <= MAX_BIGRAM_WIDTH { width } else { 0 };
         let mut pairs = vec![0; width.max(stride * width)];
         let mut marks = vec![[0; BINS + 1]; if corpus.marked { width } else { 0 }];
-        for (tokens, weight) in corpus.words(0..corpus.nb_words()) {
+        for (tokens, weight) in corpus.traces(0..corpus.nb_traces()) {
             let mut last = corpus.end as usize;
             for token in tokens {
                 pairs[last * stride + token.symbol() as usize] += weight;
@@ -126,13 +126,13 @@ impl Prior {
                 let cells = state
                     .edges
                     .iter()
-                    .map(|edge| rise(concentration * self.share(edge.symbol), edge.count));
-                cells.sum::<f64>() - rise(concentration, state.total)
+                    .map(|edge| log_rising(concentration * self.share(edge.symbol), edge.count));
+                cells.sum::<f64>() - log_rising(concentration, state.total)
             });
             let marks = state.edges.iter().zip(&state.marks).map(|(edge, marks)| {
                 let bins = self.bins[edge.symbol as usize].iter().zip(marks);
-                bins.map(|(share, &count)| rise(self.on_marks * share, count)).sum::<f64>()
-                    - rise(self.on_marks, marks.iter().sum())
+                bins.map(|(share, &count)| log_rising(self.on_marks * share, count)).sum::<f64>()
+                    - log_rising(self.on_marks, marks.iter().sum())
             });
             symbols.into_iter().fold(f64::MIN, f64::max) + marks.sum::<f64>()
         };
@@ -229,7 +229,7 @@ impl Prior {
 
 /// The log of the rising factorial `Γ(prior + count) / Γ(prior)`.
 #[inline]
-pub fn rise(prior: f64, count: u64) -> f64 {
+pub fn log_rising(prior: f64, count: u64) -> f64 {
     match count {
         0 => 0.0,
         1 => prior.ln(),

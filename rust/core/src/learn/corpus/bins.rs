@@ -87,7 +87,7 @@ fn pick(sample: &Sample, all: bool, job: &Job) -> Result<Vec<Vec<(f64, u64)>>> {
             let mut hash = 0;
             for (symbol, &mark) in symbols(row).zip(sample.word_marks(row)) {
                 if !mark.is_nan() {
-                    hash = stir(hash, (mark + 0.0).to_bits());
+                    hash = hash_with(hash, (mark + 0.0).to_bits());
                     if hash <= limits[symbol] {
                         picked.push((symbol, (mark, sample.count(row))));
                     }
@@ -103,13 +103,13 @@ fn pick(sample: &Sample, all: bool, job: &Job) -> Result<Vec<Vec<(f64, u64)>>> {
 
 /// A number from 0 up to 1 that looks random, and depends on `index` alone.
 #[inline]
-pub fn lot(index: usize) -> f64 {
-    (stir(stir(0, index as u64), 0) >> 11) as f64 / (1u64 << 53) as f64
+pub fn uniform(index: usize) -> f64 {
+    (hash_with(hash_with(0, index as u64), 0) >> 11) as f64 / (1u64 << 53) as f64
 }
 
 /// A hash that has taken in one more value. Its high bits are the well-mixed ones.
 #[inline]
-pub fn stir(hash: u64, value: u64) -> u64 {
+pub fn hash_with(hash: u64, value: u64) -> u64 {
     (hash.rotate_left(29) ^ !value).wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
 

@@ -2,29 +2,29 @@
 
 use std::ops::Range;
 
-use super::bins::{BINS, Bins, stir};
+use super::bins::{BINS, Bins, hash_with};
 use super::{Corpus, Token};
 use crate::util::error::ensure;
 use crate::util::job::{blocks, pieces};
 use crate::util::memory;
 use crate::{Error, Job, Result, Sample, Trie};
 
-/// Words per parallel task.
+/// Traces per parallel task.
 const BLOCK: usize = 1 << 13;
 
 impl Corpus {
-    /// The distinct words, in an order that owes nothing to that of the rows.
+    /// The distinct traces, in an order that owes nothing to that of the rows.
     pub fn new(sample: &Sample, job: &Job) -> Result<Self> {
         let limit = Token::MAX_SYMBOL;
         if sample.alphabet().len() > limit {
             return Err(Error::Limit(format!("the learner takes up to {limit} distinct symbols")));
         }
         let steps: f64 = (sample.words().enumerate())
-            .map(|(row, word)| (word.len() + 1) as f64 * sample.count(row) as f64)
+            .map(|(row, trace)| (trace.len() + 1) as f64 * sample.count(row) as f64)
             .sum();
         if steps >= i64::MAX as f64 {
             return Err(Error::Limit(format!(
-                "the words have {steps:.1e} steps in all; the limit is 2^63"
+                "the traces have {steps:.1e} steps in all; the limit is 2^63"
             )));
         }
         match Bins::new(sample, job)? {
@@ -37,14 +37,14 @@ impl Corpus {
     fn unmarked(sample: &Sample, job: &Job) -> Result<Self> {
         let (rows, weights): (Vec<u32>, Vec<u64>) =
             Trie::new(sample, None, job)?.distinct_rows().unzip();
-        let (end, word) =
+        let (end, trace) =
             (sample.alphabet().len() as u32, |at: usize| sample.word(rows[at] as usize));
         let fill = |at: usize, tokens: &mut [Token]| {
-            let word = word(at);
-            tokens.iter_mut().zip(word).for_each(|(token, own)| *token = Token::new(own.0, BINS));
-            tokens[word.len()] = Token::new(end, BINS);
+            let trace = trace(at);
+            tokens.iter_mut().zip(trace).for_each(|(token, own)| *token = Token::new(own.0, BINS));
+            tokens[trace.len()] = Token::new(end, BINS);
         };
-        Self::filled(weights, end, false, |at| word(at).len() + 1, fill, job)
+        Self::filled(weights, end, false, |at| trace(at).len() + 1, fill, job)
     }
 
     /// Every row that has a step, in order, with the bins of its marks.
@@ -71,32 +71,33 @@ impl Corpus {
         Self::filled(weights, end, bins.is_some(), |at| length(rows[at]), fill, job)
     }
 
-    /// Each distinct word once, in the order of their hashes.
+    /// Each distinct trace once, in the order of their hashes.
     fn pooled(&self, job: &Job) -> Result<Self> {
-        let word = |at: usize| &self.tokens[self.starts[at]..self.starts[at + 1]];
-        let hash =
-            |at: usize| word(at).iter().fold(0, |hash, token| stir(hash, token.bits().into()));
-        let hashes = job.map(blocks(self.nb_words(), BLOCK), |words| {
-            Ok(words.map(|at| (hash(at), at)).collect::<Vec<_>>())
+        let trace = |at: usize| &self.tokens[self.starts[at]..self.starts[at + 1]];
+        let hash = |at: usize| {
+            trace(at).iter().fold(0, |hash, token| hash_with(hash, token.bits().into()))
+        };
+        let hashes = job.map(blocks(self.nb_traces(), BLOCK), |traces| {
+            Ok(traces.map(|at| (hash(at), at)).collect::<Vec<_>>())
         })?;
         let mut order = hashes.concat();
         job.sort_by_key(&mut order, |entry| entry.0);
         let (mut kept, mut weights) = (vec![], vec![]);
         for alike in order.chunk_by_mut(|a, b| a.0 == b.0) {
-            let collided = alike[1..].iter().any(|entry| word(entry.1) != word(alike[0].1));
+            let collided = alike[1..].iter().any(|entry| trace(entry.1) != trace(alike[0].1));
             if collided {
-                alike.sort_unstable_by_key(|entry| word(entry.1));
+                alike.sort_unstable_by_key(|entry| trace(entry.1));
             }
-            for equal in alike.chunk_by(|a, b| !collided || word(a.1) == word(b.1)) {
+            for equal in alike.chunk_by(|a, b| !collided || trace(a.1) == trace(b.1)) {
                 kept.push(equal[0].1);
                 weights.push(equal.iter().map(|entry| self.weights[entry.1]).sum());
             }
         }
-        let fill = |at: usize, tokens: &mut [Token]| tokens.copy_from_slice(word(kept[at]));
-        Self::filled(weights, self.end, self.marked, |at| word(kept[at]).len(), fill, job)
+        let fill = |at: usize, tokens: &mut [Token]| tokens.copy_from_slice(trace(kept[at]));
+        Self::filled(weights, self.end, self.marked, |at| trace(kept[at]).len(), fill, job)
     }
 
-    /// A word for each weight, with as many tokens as `length` says, which `fill` writes.
+    /// A trace for each weight, with as many tokens as `length` says, which `fill` writes.
     fn filled(
         weights: Vec<u64>,
         end: u32,
@@ -105,15 +106,15 @@ impl Corpus {
         fill: impl Fn(usize, &mut [Token]) + Sync,
         job: &Job,
     ) -> Result<Self> {
-        let nb_words = weights.len();
-        let mut starts = vec![0; nb_words + 1];
-        (0..nb_words).for_each(|word| starts[word + 1] = starts[word] + length(word));
-        let mut tokens = memory::zeros(starts[nb_words], "the learner's copy of the words")?;
-        let size = |words: Range<usize>| starts[words.end] - starts[words.start];
-        let parts = pieces(&mut tokens, blocks(nb_words, BLOCK).map(size));
-        job.map(parts.zip(blocks(nb_words, BLOCK)), |(tokens, words)| {
-            let lengths = words.clone().map(|word| size(word..word + 1));
-            pieces(tokens, lengths).zip(words).for_each(|(tokens, word)| fill(word, tokens));
+        let nb_traces = weights.len();
+        let mut starts = vec![0; nb_traces + 1];
+        (0..nb_traces).for_each(|trace| starts[trace + 1] = starts[trace] + length(trace));
+        let mut tokens = memory::zeros(starts[nb_traces], "the learner's copy of the traces")?;
+        let size = |traces: Range<usize>| starts[traces.end] - starts[traces.start];
+        let parts = pieces(&mut tokens, blocks(nb_traces, BLOCK).map(size));
+        job.map(parts.zip(blocks(nb_traces, BLOCK)), |(tokens, traces)| {
+            let lengths = traces.clone().map(|trace| size(trace..trace + 1));
+            pieces(tokens, lengths).zip(traces).for_each(|(tokens, trace)| fill(trace, tokens));
             Ok(())
         })?;
         Ok(Self { tokens, starts, weights, end, marked, inputs: None })

@@ -1,4 +1,4 @@
-//! A sample as the learner reads it: each distinct word once, with its end, and its marks in bins.
+//! A sample as the learner reads it: each distinct trace once, with its end, and its marks in bins.
 
 pub mod bins;
 mod encode;
@@ -18,7 +18,7 @@ const BIN_BITS: u32 = 4;
 /// The bit of a token that is set on the last step of an open trace.
 const CUT: u32 = 1 << 31;
 
-/// One step of a word: its symbol, with one past the alphabet for the end, and its mark's bin.
+/// One step of a trace: its symbol, with one past the alphabet for the end, and its mark's bin.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, bytemuck::Zeroable)]
 pub struct Token(u32);
 
@@ -57,7 +57,7 @@ impl Token {
     }
 }
 
-/// A token where it stands in a [`Corpus`], with the weight of its word.
+/// A token where it stands in a [`Corpus`], with the weight of its trace.
 #[derive(Clone, Copy)]
 pub struct Step {
     pub position: usize,
@@ -70,14 +70,14 @@ pub struct Step {
 #[derive(Debug)]
 pub struct Corpus {
     pub tokens: Vec<Token>,
-    /// Where each word starts in `tokens`, and where the last one ends.
+    /// Where each trace starts in `tokens`, and where the last one ends.
     pub starts: Vec<usize>,
-    /// How many words each stands for.
+    /// How many traces each stands for.
     pub weights: Vec<u64>,
-    /// The symbol of a word's end, which is the size of the alphabet.
+    /// The symbol of a trace's end, which is the size of the alphabet.
     pub end: u32,
     pub marked: bool,
-    /// Each symbol's input, if the words are runs of inputs joined with outputs.
+    /// Each symbol's input, if the traces are runs of inputs joined with outputs.
     pub inputs: Option<Arc<Inputs>>,
 }
 
@@ -87,32 +87,32 @@ impl Corpus {
         self.end as usize + 1
     }
 
-    pub fn nb_words(&self) -> usize {
+    pub fn nb_traces(&self) -> usize {
         self.weights.len()
     }
 
-    /// The range of all the words.
+    /// The range of all the traces.
     pub fn all(&self) -> Range<usize> {
-        0..self.nb_words()
+        0..self.nb_traces()
     }
 
-    /// The words, cut into `n` ranges with about as many tokens each.
+    /// The traces, cut into `n` ranges with about as many tokens each.
     pub fn parts(&self, n: usize) -> impl Iterator<Item = Range<usize>> {
         let cut = move |part| self.starts.partition_point(|&at| at < self.tokens.len() * part / n);
         (0..n).map(move |part| cut(part)..cut(part + 1))
     }
 
-    /// The number of tokens that the words stand for.
+    /// The number of tokens that the traces stand for.
     pub fn steps(&self) -> f64 {
-        self.words(self.all()).map(|(tokens, weight)| tokens.len() as f64 * weight as f64).sum()
+        self.traces(self.all()).map(|(tokens, weight)| tokens.len() as f64 * weight as f64).sum()
     }
 
-    /// The words to which `weight` gives a positive one.
+    /// The traces to which `weight` gives a positive one.
     fn reweigh(&self, mut weight: impl FnMut(usize) -> u64) -> Self {
         let inputs = self.inputs.clone();
         let mut corpus = Self { tokens: vec![], starts: vec![0], weights: vec![], inputs, ..*self };
-        for (word, (tokens, _)) in self.words(self.all()).enumerate() {
-            if let new @ 1.. = weight(word) {
+        for (trace, (tokens, _)) in self.traces(self.all()).enumerate() {
+            if let new @ 1.. = weight(trace) {
                 corpus.tokens.extend_from_slice(tokens);
                 corpus.starts.push(corpus.tokens.len());
                 corpus.weights.push(new);
@@ -127,16 +127,19 @@ impl Corpus {
         self.reweigh(|trace| if is_open(trace) { 0 } else { self.weights[trace] })
     }
 
-    /// A random part of the words, each of which is in it with probability `share`, and the others.
+    /// A random part of the traces, each of which is in it with probability `share`, and the others.
     pub fn split(&self, share: f64, stream: &mut Stream) -> [Self; 2] {
         let draw = |&weight: &u64| {
             Binomial::new(weight, share).map_or(0, |binomial| binomial.sample(stream))
         };
         let drawn: Vec<u64> = self.weights.iter().map(draw).collect();
-        [self.reweigh(|word| drawn[word]), self.reweigh(|word| self.weights[word] - drawn[word])]
+        [
+            self.reweigh(|trace| drawn[trace]),
+            self.reweigh(|trace| self.weights[trace] - drawn[trace]),
+        ]
     }
 
-    /// One of `folds` parts, among which the words are dealt in turn, and the other words.
+    /// One of `folds` parts, among which the traces are dealt in turn, and the other traces.
     pub fn fold(&self, fold: u64, folds: u64) -> [Self; 2] {
         let mut dealt = fold;
         let deal = |&weight: &u64| {
@@ -144,14 +147,14 @@ impl Corpus {
             dealt / folds
         };
         let held: Vec<u64> = self.weights.iter().map(deal).collect();
-        [self.reweigh(|word| held[word]), self.reweigh(|word| self.weights[word] - held[word])]
+        [self.reweigh(|trace| held[trace]), self.reweigh(|trace| self.weights[trace] - held[trace])]
     }
 
-    /// All the words, or a random part of them of about `size` tokens. It has at least one word.
+    /// All the traces, or a random part of them of about `size` tokens. It has at least one trace.
     pub fn thin(&self, size: usize) -> Self {
-        // The tokens that are left on average if each word is kept with probability `share`.
+        // The tokens that are left on average if each trace is kept with probability `share`.
         let left = |share: f64| {
-            self.words(self.all())
+            self.traces(self.all())
                 .map(|(tokens, weight)| tokens.len() as f64 * (share * weight as f64).min(1.0))
                 .sum::<f64>()
         };
@@ -160,30 +163,30 @@ impl Corpus {
             share *= (size as f64 / left(share)).min(0.8);
         }
         let mut stream = random::stream(0, 0);
-        let thin = self.reweigh(|word| {
-            Binomial::new(self.weights[word], share)
+        let thin = self.reweigh(|trace| {
+            Binomial::new(self.weights[trace], share)
                 .map_or(0, |binomial| binomial.sample(&mut stream))
         });
-        if thin.nb_words() > 0 { thin } else { self.reweigh(|word| u64::from(word == 0)) }
+        if thin.nb_traces() > 0 { thin } else { self.reweigh(|trace| u64::from(trace == 0)) }
     }
 
-    /// Adds the words of `other`.
+    /// Adds the traces of `other`.
     pub fn append(&mut self, other: &Self) {
         self.starts.extend(other.starts[1..].iter().map(|start| start + self.tokens.len()));
         self.tokens.extend(&other.tokens);
         self.weights.extend(&other.weights);
     }
 
-    /// Takes each of these words from the state `start`, through the states that `next` gives.
+    /// Takes each of these traces from the state `start`, through the states that `next` gives.
     #[inline(always)]
     pub fn walk<S: Copy>(
         &self,
-        words: Range<usize>,
+        traces: Range<usize>,
         start: S,
         job: &Job,
         mut next: impl FnMut(S, Step) -> S,
     ) -> Result<()> {
-        for ((tokens, weight), &first) in self.words(words.clone()).zip(&self.starts[words]) {
+        for ((tokens, weight), &first) in self.traces(traces.clone()).zip(&self.starts[traces]) {
             job.check()?;
             let mut state = start;
             for (position, &token) in (first..).zip(tokens) {
@@ -193,10 +196,10 @@ impl Corpus {
         Ok(())
     }
 
-    /// The tokens and the weight of each of these words.
-    pub fn words(&self, words: Range<usize>) -> impl Iterator<Item = (&[Token], u64)> + Clone {
-        words.map(|word| {
-            (&self.tokens[self.starts[word]..self.starts[word + 1]], self.weights[word])
+    /// The tokens and the weight of each of these traces.
+    pub fn traces(&self, traces: Range<usize>) -> impl Iterator<Item = (&[Token], u64)> + Clone {
+        traces.map(|trace| {
+            (&self.tokens[self.starts[trace]..self.starts[trace + 1]], self.weights[trace])
         })
     }
 }
@@ -208,13 +211,14 @@ mod tests {
     use crate::{Marks, Sample};
 
     #[test]
-    fn equal_words_are_pooled_and_closed_by_the_end() {
+    fn equal_traces_are_pooled_and_closed_by_the_end() {
         let corpus = Fixture::of(&[("ba", 2), ("", 1), ("ba", 3)]).corpus;
-        let words = corpus.words(corpus.all());
-        let mut words: Vec<(Vec<u32>, u64)> =
-            words.map(|(word, n)| (word.iter().map(|token| token.symbol()).collect(), n)).collect();
-        words.sort();
-        assert_eq!(words, [(vec![1, 0, 2], 5), (vec![2], 1)]);
+        let traces = corpus.traces(corpus.all());
+        let mut traces: Vec<(Vec<u32>, u64)> = traces
+            .map(|(trace, n)| (trace.iter().map(|token| token.symbol()).collect(), n))
+            .collect();
+        traces.sort();
+        assert_eq!(traces, [(vec![1, 0, 2], 5), (vec![2], 1)]);
     }
 
     #[test]
@@ -223,12 +227,12 @@ mod tests {
         let marks = Marks::new(values, None);
         let corpus =
             Fixture::new(&Sample::from_words([["a"]; 800]).with_marks(marks).unwrap()).corpus;
-        assert_eq!(corpus.nb_words(), 8);
+        assert_eq!(corpus.nb_traces(), 8);
         assert!(corpus.weights.iter().all(|weight| weight.abs_diff(100) <= 1));
     }
 
     #[test]
-    fn each_word_is_held_out_in_exactly_one_fold() {
+    fn each_trace_is_held_out_in_exactly_one_fold() {
         let corpus = Fixture::new(&random_sample(0, 4, 6, 1000)).corpus;
         let folds = [0, 1, 2, 3, 4].map(|fold| corpus.fold(fold, 5));
         assert!(folds.iter().all(|[held, _]| held.weights.iter().sum::<u64>() == 200));

@@ -51,7 +51,7 @@ impl Index {
         self.lightest.clear();
     }
 
-    /// Adds a state, smoothed with one word spread over all symbols, or over each input's.
+    /// Adds a state, smoothed with one trace spread over all symbols, or over each input's.
     pub fn add(&mut self, counts: &Counts) {
         let Self { postings, used, costs, width, inputs, .. } = self;
         let mut post = |key: usize, odds: f32| {
@@ -81,7 +81,7 @@ impl Index {
     }
 
     fn choose_by(&mut self, own: &Counts, room: usize, sparse: bool, chosen: &mut Vec<u32>) {
-        let (words, mut scores) = (own.total.max(1) as f32, std::mem::take(&mut self.scores));
+        let (traces, mut scores) = (own.total.max(1) as f32, std::mem::take(&mut self.scores));
         if sparse {
             self.contenders(own, room, chosen);
             scores.resize(self.nb_states(), 0.0);
@@ -91,13 +91,13 @@ impl Index {
             scores.extend(self.costs.iter().map(|cost| -cost));
         }
         for (key, count) in self.keys(own) {
-            let share = count as f32 / words;
+            let share = count as f32 / traces;
             for &(rank, odds) in &self.postings[key] {
                 scores[rank as usize] += share * odds;
             }
         }
         // The counts behind the scores may lag, and so do those of a young state: allow for both.
-        let slack = (self.margin + own.edges.len() as f32 * words.ln()) / words;
+        let slack = (self.margin + own.edges.len() as f32 * traces.ln()) / traces;
         let higher = |best: f32, own: f32| if own > best { own } else { best };
         if sparse {
             let best = chosen.iter().map(|&rank| scores[rank as usize]).fold(f32::MIN, higher);

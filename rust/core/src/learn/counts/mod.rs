@@ -20,7 +20,7 @@ use super::corpus::Corpus;
 use super::log::Access;
 use crate::{Job, Result};
 
-/// A deterministic automaton whose edges count the words that took them. State 0 is the initial one.
+/// A deterministic automaton whose edges count the traces that took them. State 0 is the initial one.
 #[derive(Clone, Debug, Default)]
 pub struct Automaton(pub Vec<Counts>);
 
@@ -75,7 +75,7 @@ impl Automaton {
         edges.count() as f64 * (self.len() as f64).ln()
     }
 
-    /// A shortest prefix for each state that words reach.
+    /// A shortest prefix for each state that traces reach.
     pub fn access(&self) -> Access {
         let (mut access, mut queue) = (vec![None; self.len()], VecDeque::from([0]));
         while let Some(state) = queue.pop_front() {
@@ -100,7 +100,7 @@ impl Automaton {
         busiest.into_iter().map(|edge| edge.1).collect()
     }
 
-    /// Drops the edges that no word took, and numbers the states that the others reach breadth first.
+    /// Drops the edges that no trace took, and numbers the states that the others reach breadth first.
     ///
     /// Edges into a later state for which `is_final` holds lead [`NOWHERE`] afterwards.
     pub fn renumber(&mut self, is_final: impl Fn(&Counts) -> bool) {

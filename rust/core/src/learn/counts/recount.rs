@@ -15,7 +15,7 @@ const MAX_CELLS: usize = 1 << 22;
 
 /// An edge into a state, and what followed it there.
 pub struct IncomingCounts {
-    /// The state and the index of the edge, or `None` for the start of a word.
+    /// The state and the index of the edge, or `None` for the start of a trace.
     pub source: Option<(usize, usize)>,
     pub symbol: u32,
     /// It has the edges of the state, in their order.
@@ -26,7 +26,7 @@ pub struct IncomingCounts {
 pub type Incoming = Vec<Vec<IncomingCounts>>;
 
 impl Automaton {
-    /// Counts the corpus afresh. Where a word needs an edge that its state lacks, it is added.
+    /// Counts the corpus afresh. Where a trace needs an edge that its state lacks, it is added.
     pub fn recount(&mut self, learner: Learner<'_>) -> Result<Incoming> {
         loop {
             let layout = Layout::new(learner, self);
@@ -93,7 +93,7 @@ impl Layout {
         for (state, index, edge) in edges {
             let (source, target) = (Some((state, index)), edge.target as usize);
             blocks[state][index] = shared[target];
-            if edge.count >= learner.parameters.least_edge_words && last < room {
+            if edge.count >= learner.parameters.least_edge_traces && last < room {
                 last = reserve(&states[target]);
                 blocks[state][index] = last;
                 owners.push(Owner { source, symbol: edge.symbol, target, block: last });
@@ -117,9 +117,9 @@ impl Layout {
         });
         // Each part has counters of its own, which must cost little beside its tokens.
         let nb_parts = (corpus.tokens.len() / (self.size + (1 << 14))).clamp(1, job.threads());
-        let parts = job.map(corpus.parts(nb_parts), |words| {
+        let parts = job.map(corpus.parts(nb_parts), |traces| {
             let (mut cells, mut missing) = (vec![0; self.size], FxHashSet::default());
-            corpus.walk(words, (0, self.owners[0].block), job, |(state, block), step| {
+            corpus.walk(traces, (0, self.owners[0].block), job, |(state, block), step| {
                 let (symbol, bin) = (step.token.symbol(), step.token.bin());
                 let Some((target, (offset, next))) = lookup.get(state, symbol) else {
                     missing.insert((state as usize, symbol));

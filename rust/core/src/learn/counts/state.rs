@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::learn::corpus::Inputs;
 use crate::learn::corpus::bins::{BINS, Histogram};
 
-/// The target of an edge on the end of a word, and of an edge that no word has taken.
+/// The target of an edge on the end of a trace, and of an edge that no trace has taken.
 pub const NOWHERE: u32 = u32::MAX;
 
 /// How often one symbol followed, and where it leads.
@@ -138,7 +138,7 @@ impl Counts {
         }
     }
 
-    /// Drops the edges that no word has taken.
+    /// Drops the edges that no trace has taken.
     pub fn compact(&mut self) {
         let mut edges = self.edges.iter();
         self.marks.retain(|_| edges.next().is_some_and(|edge| edge.count > 0));

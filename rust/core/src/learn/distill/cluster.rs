@@ -1,7 +1,7 @@
-//! Finds states for the PDFA that imitates a mixture, from the mixture's features along many words.
+//! Finds states for the PDFA that imitates a mixture, from the mixture's features along many traces.
 //!
 //! It is red-blue merging and splitting again, but on what the mixture expects and not on what was
-//! counted. So a state needs no more words than it takes to be worth having.
+//! counted. So a state needs no more traces than it takes to be worth having.
 
 use multiversion::multiversion;
 use rustc_hash::FxHashMap;
@@ -73,13 +73,13 @@ fn closest(centres: &[Lanes], point: &[Lanes]) -> (usize, f32) {
 /// The sum of the features at some tokens.
 #[derive(Clone, Default)]
 struct Sum {
-    words: f64,
+    traces: f64,
     features: Vec<Lanes>,
 }
 
 impl Sum {
     fn add(&mut self, transfer: &TransferSet, position: usize, weight: u64) {
-        self.words += weight as f64;
+        self.traces += weight as f64;
         self.features.resize(transfer.span(), Lanes::ZERO);
         for (sum, roots) in self.features.iter_mut().zip(transfer.roots(position)) {
             sum.add_scaled(weight as f32, &roots);
@@ -87,7 +87,7 @@ impl Sum {
     }
 
     fn absorb(&mut self, other: &Self) {
-        self.words += other.words;
+        self.traces += other.traces;
         self.features.resize(other.features.len(), Lanes::ZERO);
         self.features
             .iter_mut()
@@ -96,11 +96,11 @@ impl Sum {
     }
 
     fn mean(&self) -> Vec<Lanes> {
-        self.features.iter().map(|sum| sum.map(|value| value / self.words as f32)).collect()
+        self.features.iter().map(|sum| sum.map(|value| value / self.traces as f32)).collect()
     }
 }
 
-/// Places each edge, heaviest first, by the words that first reach it.
+/// Places each edge, heaviest first, by the traces that first reach it.
 fn merge(
     transfer: &TransferSet,
     price: f64,
@@ -112,7 +112,7 @@ fn merge(
     let mut nearest_states = vec![None];
     while let Some(candidate) = trie.heaviest() {
         job.check()?;
-        // No candidate is ever unfolded, so all its words wait at its root.
+        // No candidate is ever unfolded, so all its traces wait at its root.
         let mut sum = Sum::default();
         trie.waiting(candidate.node)
             .for_each(|(position, weight)| sum.add(transfer, position, weight));
@@ -120,7 +120,7 @@ fn merge(
         let key =
             trie.waiting(candidate.node).next().map_or(0, |(position, _)| transfer.keys[position]);
         match centres.nearest(key, &centre) {
-            Some((state, distance)) if sum.words * distance < price => {
+            Some((state, distance)) if sum.traces * distance < price => {
                 trie.merge(candidate, trie.reds()[state as usize])
             }
             _ if nearest_states.len() >= max_states => return Ok(None),
@@ -134,7 +134,7 @@ fn merge(
     Ok(Some(complete(&trie.into_automaton(), &nearest_states, transfer.corpus.width())))
 }
 
-/// An edge that no word took leads where that of a like state does, or else the busiest on its symbol.
+/// An edge that no trace took leads where that of a like state does, or else the busiest on its symbol.
 fn complete(states: &Automaton, nearest_states: &[Option<usize>], width: usize) -> Vec<u32> {
     let defaults = states.default_targets(width);
     let mut next = Vec::with_capacity(states.len() * width);
@@ -154,7 +154,7 @@ fn complete(states: &Automaton, nearest_states: &[Option<usize>], width: usize) 
 /// Moves each edge that sits badly to a nearer copy of its target, or to a new one.
 ///
 /// `origins` has the merged state that each state is a copy of. An edge never leaves that family: the
-/// edges out of a stranger may be untried, and words that take a wrong one can stay lost for long.
+/// edges out of a stranger may be untried, and traces that take a wrong one can stay lost for long.
 fn revise(
     transfer: &TransferSet,
     next: &mut Vec<u32>,
@@ -170,20 +170,20 @@ fn revise(
         edge.inspect(|&edge| edges[edge].add(transfer, step.position, step.weight));
         Some(edge.map_or(0, |edge| next[edge] as usize) * width + step.token.symbol() as usize)
     })?;
-    for (sum, &target) in edges.iter().zip(next.iter()).filter(|(sum, _)| sum.words > 0.0) {
+    for (sum, &target) in edges.iter().zip(next.iter()).filter(|(sum, _)| sum.traces > 0.0) {
         states[target as usize].absorb(sum);
     }
     let mut centres = Centres::default();
     let means: Vec<Vec<Lanes>> = states.iter().map(Sum::mean).collect();
-    for state in (0..states.len()).filter(|&state| states[state].words > 0.0) {
+    for state in (0..states.len()).filter(|&state| states[state].traces > 0.0) {
         centres.add(origins[state], state as u32, &means[state]);
     }
     let misfit = |(edge, sum): (usize, &Sum)| {
-        let cost = sum.words * f64::from(closest(&means[next[edge] as usize], &sum.mean()).1);
+        let cost = sum.traces * f64::from(closest(&means[next[edge] as usize], &sum.mean()).1);
         (cost > price / 4.0).then_some((cost, edge))
     };
     let mut misfits: Vec<_> =
-        edges.iter().enumerate().filter(|(_, sum)| sum.words > 0.0).filter_map(misfit).collect();
+        edges.iter().enumerate().filter(|(_, sum)| sum.traces > 0.0).filter_map(misfit).collect();
     misfits.sort_by(|a, b| b.0.total_cmp(&a.0));
     let mut originals = vec![];
     for (_, edge) in misfits {
@@ -192,7 +192,7 @@ fn revise(
             (&edges[edge], edges[edge].mean(), states.len() + originals.len());
         let origin = origins[next[edge] as usize];
         match centres.nearest(origin, &centre) {
-            Some((state, distance)) if sum.words * distance < price || size == max_states => {
+            Some((state, distance)) if sum.traces * distance < price || size == max_states => {
                 next[edge] = state
             }
             Some((state, _)) => {

@@ -1,4 +1,4 @@
-//! Trains the experts on part of the words, and finds out on the rest which deserve a say.
+//! Trains the experts on part of the traces, and finds out on the rest which deserve a say.
 
 use std::sync::Arc;
 
@@ -35,7 +35,7 @@ pub fn effort(parameters: &Parameters) -> u64 {
 /// Learns the default model of a corpus or, with `false`, its merged states and no more.
 pub type Learn<'a> = &'a (dyn Fn(&Corpus, bool) -> Result<Pdfa> + Sync);
 
-/// The states of a random four fifths of the words, with the probabilities of them all.
+/// The states of a random four fifths of the traces, with the probabilities of them all.
 pub fn bagged(
     corpus: &Corpus,
     learner: Learn<'_>,
@@ -44,11 +44,11 @@ pub fn bagged(
     job: &Job,
 ) -> Result<Pdfa> {
     let [bag, _] = corpus.split(0.8, stream);
-    let model = learner(if bag.nb_words() > 0 { &bag } else { corpus }, false)?;
+    let model = learner(if bag.nb_traces() > 0 { &bag } else { corpus }, false)?;
     refit(&model, corpus, parameters, job)
 }
 
-/// How an expert is made, so that it can be made again from all the words.
+/// How an expert is made, so that it can be made again from all the traces.
 #[derive(Clone, Copy, Debug)]
 enum Recipe {
     Default,
@@ -59,7 +59,7 @@ enum Recipe {
 
 pub struct Ensemble<'a> {
     learner: Learn<'a>,
-    /// The default model of all the words.
+    /// The default model of all the traces.
     base: &'a Arc<Pdfa>,
     /// The most states of an n-gram.
     max_contexts: usize,
@@ -74,7 +74,7 @@ pub struct Ensemble<'a> {
 }
 
 impl<'a> Ensemble<'a> {
-    /// The default model and the n-grams, unless the corpus is too small to hold words out.
+    /// The default model and the n-grams, unless the corpus is too small to hold traces out.
     pub fn new(
         corpus: &Corpus,
         base: &'a Arc<Pdfa>,
@@ -97,7 +97,7 @@ impl<'a> Ensemble<'a> {
             parameters,
             job,
         };
-        if ensemble.held.nb_words() == 0 || ensemble.train.nb_words() == 0 {
+        if ensemble.held.nb_traces() == 0 || ensemble.train.nb_traces() == 0 {
             return Ok(None);
         }
         ensemble.add([Recipe::Default].into_iter().chain(ORDERS.map(Recipe::Ngram)).collect())?;
@@ -133,7 +133,7 @@ impl<'a> Ensemble<'a> {
         self.second_round()?;
 
         let mut weights = weigh(&self.held, &self.predictions);
-        // The default model always stays: it makes every word possible.
+        // The default model always stays: it makes every trace possible.
         weights[1..]
             .iter_mut()
             .filter(|weight| **weight < self.parameters.refine_least_weight)
@@ -212,7 +212,7 @@ impl<'a> Ensemble<'a> {
         Ok((expert, predicted))
     }
 
-    /// The expert numbered `number`, from the words that are not held out.
+    /// The expert numbered `number`, from the traces that are not held out.
     fn train(&self, recipe: Recipe, number: usize, work: usize) -> Result<Expert> {
         let mut stream = random::stream(0, number as u64);
         Ok(match recipe {
@@ -227,9 +227,9 @@ impl<'a> Ensemble<'a> {
                     Expert::Pdfa(model) => model,
                     Expert::Hmm(_) => self.base,
                 };
-                let words = self.train.words(0..self.train.nb_words());
-                let states: Vec<u32> = words
-                    .flat_map(|word| expert::states(guide, word.0))
+                let traces = self.train.traces(0..self.train.nb_traces());
+                let states: Vec<u32> = traces
+                    .flat_map(|trace| expert::states(guide, trace.0))
                     .map(|state| state.0)
                     .collect();
                 self.fit(
@@ -247,7 +247,7 @@ impl<'a> Ensemble<'a> {
         Ok(Expert::Hmm(model))
     }
 
-    /// An expert again, with the held-out words.
+    /// An expert again, with the held-out traces.
     fn retrain(&self, index: usize, corpus: &Corpus) -> Result<Expert> {
         Ok(match (self.recipes[index], &self.experts[index]) {
             (Recipe::Default, _) => Expert::Pdfa(self.base.clone()),

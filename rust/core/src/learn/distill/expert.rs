@@ -25,7 +25,7 @@ pub enum Expert {
     Hmm(Box<Hmm>),
 }
 
-/// The state of a smoothed model before each token of a word.
+/// The state of a smoothed model before each token of a trace.
 pub fn states<'a>(model: &'a Pdfa, tokens: &'a [Token]) -> impl Iterator<Item = StateId> + 'a {
     std::iter::once(StateId::INITIAL)
         .chain(path(model, &tokens[..tokens.len() - 1]).map(|edge| edge.next))
@@ -35,7 +35,7 @@ impl Expert {
     /// The probability of each token of the corpus.
     pub fn predict(&self, corpus: &Corpus, job: &Job) -> Result<Vec<f32>> {
         let mut probabilities = Vec::with_capacity(corpus.tokens.len());
-        for (tokens, _) in corpus.words(0..corpus.nb_words()) {
+        for (tokens, _) in corpus.traces(0..corpus.nb_traces()) {
             job.check()?;
             match self {
                 Self::Pdfa(model) => {
@@ -55,9 +55,9 @@ impl Expert {
             .collect()
     }
 
-    /// Words of about `tokens` tokens in all, with more surprises than the expert expects.
+    /// Traces of about `tokens` tokens in all, with more surprises than the expert expects.
     ///
-    /// New words hold steps that were never seen, and the PDFA must know where to go after them.
+    /// New traces hold steps that were never seen, and the PDFA must know where to go after them.
     pub fn draw(
         &self,
         alphabet: &Arc<Alphabet>,
@@ -163,7 +163,7 @@ fn predict_hmm(model: &Hmm, tokens: &[Token], probabilities: &mut Vec<f32>) {
     }
 }
 
-/// Adds the expert's features before each token of a word to `sums`.
+/// Adds the expert's features before each token of a trace to `sums`.
 #[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl+bmi1", "x86_64+avx2+bmi1"))]
 pub fn add_features(expert: &Expert, features: &[Lanes], tokens: &[Token], sums: &mut [Lanes]) {
     match expert {

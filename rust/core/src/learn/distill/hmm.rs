@@ -15,7 +15,7 @@ use crate::{Job, Result};
 ///
 /// A skipped move cannot grow back, so a floor that is much higher traps the fit in poor optima.
 const NEGLIGIBLE: f32 = 1e-6;
-/// The words of prior that each state's symbols have, and each of its symbols' moves.
+/// The traces of prior that each state's symbols have, and each of its symbols' moves.
 const SYMBOL_PRIOR: f32 = 0.5;
 const MOVE_PRIOR: f32 = 0.1;
 /// The tokens between two updates: at least this many, and `STRIDE` for each row of the model.
@@ -27,7 +27,7 @@ const RATE: f32 = 0.5;
 const MAX_PASSES: usize = 8;
 /// At the start, the guide's moves weigh this much beside the random ones.
 const GUIDANCE: f32 = 2.0;
-/// The backward pass runs over at most this many tokens of a word at a time.
+/// The backward pass runs over at most this many tokens of a trace at a time.
 const WINDOW: usize = 1024;
 
 /// What the next hidden state depends on, besides the present one.
@@ -57,7 +57,7 @@ pub struct Hmm {
     counts: Vec<Lanes>,
     /// By context and symbol, its frequency.
     bases: Vec<f32>,
-    /// The belief at the start of a word, and its expected counts.
+    /// The belief at the start of a trace, and its expected counts.
     pub start: Lanes,
     starts: Lanes,
 }
@@ -102,7 +102,7 @@ impl Hmm {
             starts,
         };
         let mut pairs = vec![0.0; cells];
-        for (tokens, weight) in corpus.words(0..corpus.nb_words()) {
+        for (tokens, weight) in corpus.traces(0..corpus.nb_traces()) {
             tokens.iter().fold(model.context(corpus.end), |context, token| {
                 pairs[context * width + token.symbol() as usize] += weight as f64;
                 model.context(token.symbol())
@@ -191,7 +191,7 @@ impl Hmm {
         &self.moves[self.blocks[context * self.width + symbol]..][..self.size]
     }
 
-    /// What is known at the start of a word.
+    /// What is known at the start of a trace.
     #[inline(always)]
     pub fn filter(&self) -> Filter {
         Filter { context: self.context(self.width as u32 - 1), belief: self.start, work: 0 }
@@ -226,10 +226,10 @@ impl Hmm {
         stream: &mut Stream,
         job: &Job,
     ) -> Result<()> {
-        // A heavy word comes in several parts, so that no batch is all one word.
-        let part = (corpus.weights.iter().sum::<u64>() / corpus.nb_words() as u64).max(1) * 2;
+        // A heavy trace comes in several parts, so that no batch is all one trace.
+        let part = (corpus.weights.iter().sum::<u64>() / corpus.nb_traces() as u64).max(1) * 2;
         let mut visits: Vec<(&[Token], f32)> = vec![];
-        for (tokens, weight) in corpus.words(0..corpus.nb_words()) {
+        for (tokens, weight) in corpus.traces(0..corpus.nb_traces()) {
             let parts = weight.div_ceil(part);
             visits.extend(std::iter::repeat_n(
                 (tokens, weight as f32 / parts as f32),
@@ -268,7 +268,7 @@ impl Hmm {
         let (mut spent, mut steps) = (0, vec![]);
         for _ in 0..MAX_PASSES {
             decay(self, 0.0);
-            for (tokens, weight) in corpus.words(0..corpus.nb_words()) {
+            for (tokens, weight) in corpus.traces(0..corpus.nb_traces()) {
                 job.check()?;
                 spent += expect(self, tokens, weight as f32, &mut steps);
             }
@@ -294,7 +294,7 @@ fn decay(model: &mut Hmm, kept: f32) {
     }
 }
 
-/// Adds a word's expected counts, and returns the work done, in rows.
+/// Adds a trace's expected counts, and returns the work done, in rows.
 #[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl+bmi1", "x86_64+avx2+bmi1"))]
 fn expect(model: &mut Hmm, tokens: &[Token], weight: f32, steps: &mut Vec<Step>) -> usize {
     let mut filter = model.filter();
@@ -311,7 +311,7 @@ fn expect(model: &mut Hmm, tokens: &[Token], weight: f32, steps: &mut Vec<Step>)
                 probability: model.advance(&mut filter, token.symbol()),
             });
         }
-        // `later` is how much likelier the rest of the word is from each state than from the belief.
+        // `later` is how much likelier the rest of the trace is from each state than from the belief.
         let mut later = Lanes::ZERO.map(|_| 1.0);
         let mut entered = filter.belief.above(NEGLIGIBLE);
         for step in steps.iter().rev() {

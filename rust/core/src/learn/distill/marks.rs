@@ -14,7 +14,7 @@ pub fn inherit_marks(unrefined: &Model, refined: Arc<Pdfa>) -> Result<Model> {
     let mut origins = vec![None; refined.nb_states() + 1];
     origins[0] = Some(StateId::INITIAL);
     let mut reached = vec![(StateId::INITIAL, StateId::INITIAL)];
-    // The edges that words took are sure to keep the two models in step, so they go first.
+    // The edges that traces took are sure to keep the two models in step, so they go first.
     for least_count in [1, 0] {
         let mut done = 0;
         while let Some(&(state, origin)) = reached.get(done) {

@@ -1,4 +1,4 @@
-//! Weighs the experts on held-out words, and corrects them where a prefix has been seen often.
+//! Weighs the experts on held-out traces, and corrects them where a prefix has been seen often.
 
 use super::expert::{Expert, add_features};
 use super::features::span;
@@ -14,7 +14,7 @@ use crate::{Job, Result};
 const ROUNDS: usize = 100;
 /// Each expert is credited with this many tokens beforehand.
 const CREDIT: f64 = 1.0;
-/// Prefixes with fewer words do not correct the experts.
+/// Prefixes with fewer traces do not correct the experts.
 const LEAST_WORDS: u64 = 4;
 /// Features are stored as their square roots, in units of one over this.
 pub const UNIT: f32 = u16::MAX as f32;
@@ -22,7 +22,7 @@ pub const UNIT: f32 = u16::MAX as f32;
 /// The weight of each token.
 fn token_weights(corpus: &Corpus) -> impl Iterator<Item = f64> {
     corpus
-        .words(0..corpus.nb_words())
+        .traces(0..corpus.nb_traces())
         .flat_map(|(tokens, weight)| std::iter::repeat_n(weight as f64, tokens.len()))
 }
 
@@ -84,7 +84,7 @@ fn normalized(weights: Vec<f64>) -> Vec<f64> {
     weights.into_iter().map(|weight| weight / total).collect()
 }
 
-/// What followed the commoner prefixes of some words.
+/// What followed the commoner prefixes of some traces.
 pub struct Prefixes<'a>(Trie<'a>);
 
 impl<'a> Prefixes<'a> {
@@ -103,7 +103,7 @@ impl<'a> Prefixes<'a> {
         Self(trie)
     }
 
-    /// What followed each prefix of a word, for as long as the prefix is common.
+    /// What followed each prefix of a trace, for as long as the prefix is common.
     fn along(&self, tokens: &[Token]) -> impl Iterator<Item = &Counts> {
         let root = self.0.counts(self.0.reds()[0]);
         let later = tokens.iter().scan(root, |counts, token| {
@@ -117,10 +117,10 @@ impl<'a> Prefixes<'a> {
         std::iter::once(root).chain(later)
     }
 
-    /// The experts' probabilities of the tokens of `corpus`, as `strength` words beside those of the prefix.
+    /// The experts' probabilities of the tokens of `corpus`, as `strength` traces beside those of the prefix.
     pub fn correct(&self, corpus: &Corpus, mixed: &[f32], strength: f32) -> Vec<f32> {
         let mut corrected = mixed.to_vec();
-        for ((tokens, _), &start) in corpus.words(0..corpus.nb_words()).zip(&corpus.starts) {
+        for ((tokens, _), &start) in corpus.traces(0..corpus.nb_traces()).zip(&corpus.starts) {
             for ((counts, token), probability) in
                 self.along(tokens).zip(tokens).zip(&mut corrected[start..])
             {
@@ -148,22 +148,22 @@ impl Mixture<'_> {
         let tables =
             job.map(&self.experts, |(expert, weight)| Ok(expert.features(*weight as f32)))?;
         let mut roots = memory::zeros::<[u16; LANES]>(corpus.tokens.len() * span, "refining")?;
-        let block = (4096 * corpus.nb_words() / corpus.tokens.len() / span).max(1);
-        let sizes = blocks(corpus.nb_words(), block)
-            .map(|words| (corpus.starts[words.end] - corpus.starts[words.start]) * span);
+        let block = (4096 * corpus.nb_traces() / corpus.tokens.len() / span).max(1);
+        let sizes = blocks(corpus.nb_traces(), block)
+            .map(|traces| (corpus.starts[traces.end] - corpus.starts[traces.start]) * span);
         job.map(
-            pieces(&mut roots, sizes).zip(blocks(corpus.nb_words(), block)),
-            |(roots, words)| {
+            pieces(&mut roots, sizes).zip(blocks(corpus.nb_traces(), block)),
+            |(roots, traces)| {
                 let mut sums = vec![Lanes::ZERO; roots.len()];
-                let words = corpus.words(words).map(|word| word.0);
-                let sizes = words.clone().map(|tokens| tokens.len() * span);
+                let traces = corpus.traces(traces).map(|trace| trace.0);
+                let sizes = traces.clone().map(|tokens| tokens.len() * span);
                 for ((expert, _), table) in self.experts.iter().zip(&tables) {
                     job.check()?;
                     pieces(&mut sums, sizes.clone())
-                        .zip(words.clone())
+                        .zip(traces.clone())
                         .for_each(|(sums, tokens)| add_features(expert, table, tokens, sums));
                 }
-                for (sums, tokens) in pieces(&mut sums, sizes).zip(words) {
+                for (sums, tokens) in pieces(&mut sums, sizes).zip(traces) {
                     for (sums, counts) in sums.chunks_mut(span).zip(self.prefixes.along(tokens)) {
                         let scale = (counts.total as f32 + self.strength).recip();
                         sums.iter_mut()

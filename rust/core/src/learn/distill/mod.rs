@@ -1,7 +1,7 @@
 //! What `refine` does: trains an ensemble of several kinds of model, and distills it into a PDFA.
 //!
 //! Real sources are seldom small deterministic automata. Hidden-state models, n-grams and bagged default
-//! models each catch something that the others miss, and held-out words say how much to trust each.
+//! models each catch something that the others miss, and held-out traces say how much to trust each.
 
 mod cluster;
 mod ensemble;
@@ -33,7 +33,7 @@ const MAX_WIDTH: usize = 1000;
 /// The most pairs of a state and a symbol in the PDFA, and in an n-gram that is mixed.
 const MAX_CELLS: usize = 1_500_000;
 
-/// A model that predicts held-out words better than `base`, or else `base`.
+/// A model that predicts held-out traces better than `base`, or else `base`.
 pub fn refine(
     corpus: &Corpus,
     base: Arc<Pdfa>,
@@ -80,7 +80,7 @@ mod tests {
         Fixture::of(&[("axxa", 500), ("bxxb", 500)])
     }
 
-    fn nats_per_word(fixture: &Fixture, expert: &Expert) -> f64 {
+    fn nats_per_trace(fixture: &Fixture, expert: &Expert) -> f64 {
         -log_likelihood(&fixture.corpus, &expert.predict(&fixture.corpus, &fixture.job).unwrap())
             / 1000.0
     }
@@ -91,7 +91,7 @@ mod tests {
         let Fixture { corpus, alphabet, parameters, job, .. } = &fixture;
         let bits = |order| {
             let model = ngram(corpus, alphabet, order, 100, parameters, job).unwrap();
-            nats_per_word(&fixture, &Expert::Pdfa(model.into())) / 2f64.ln()
+            nats_per_trace(&fixture, &Expert::Pdfa(model.into())) / 2f64.ln()
         };
         assert!((bits(2) - 2.0).abs() < 0.02 && (bits(3) - 1.0).abs() < 0.02);
     }
@@ -102,16 +102,16 @@ mod tests {
         let guide = vec![0; fixture.corpus.tokens.len()];
         let mut model = Hmm::new(&fixture.corpus, &guide, Kind::Automaton, 32, &mut stream);
         model.fit(&fixture.corpus, 1 << 24, 100, &mut stream, &fixture.job).unwrap();
-        assert!(nats_per_word(&fixture, &Expert::Hmm(model.into())) < 1.05 * 2f64.ln());
+        assert!(nats_per_trace(&fixture, &Expert::Hmm(model.into())) < 1.05 * 2f64.ln());
     }
 
     #[test]
-    fn experts_are_weighed_by_the_words_that_they_explain() {
+    fn experts_are_weighed_by_the_traces_that_they_explain() {
         let held = Fixture::of(&[("a", 3000), ("b", 1000)]).corpus;
         let knows = |symbol| {
             held.tokens
                 .chunks(2)
-                .flat_map(|word| [f32::from(word[0].symbol() == symbol), 1.0])
+                .flat_map(|trace| [f32::from(trace[0].symbol() == symbol), 1.0])
                 .collect()
         };
         assert!((weigh(&held, &[knows(0), knows(1)])[0] - 0.75).abs() < 0.01);

@@ -25,7 +25,7 @@ pub fn ngram(
     let least = threshold(&contexts, max_states);
     let mut kept: Vec<usize> =
         (0..contexts.len()).filter(|&id| id < 2 || contexts[id].count >= least).collect();
-    // The start of a word comes first, and children before their parents.
+    // The start of a trace comes first, and children before their parents.
     kept.swap_remove(1);
     kept.sort_unstable_by(|a, b| b.cmp(a));
     kept.insert(0, 1);
@@ -62,7 +62,7 @@ pub fn ngram(
     assemble(alphabet, rows, kept.len(), states[0], parameters)
 }
 
-/// The last few symbols before a position. The start of the word counts as one.
+/// The last few symbols before a position. The start of the trace counts as one.
 struct Suffix {
     /// The same without its oldest symbol.
     parent: u32,
@@ -89,17 +89,17 @@ fn contexts(
     let mut contexts =
         vec![Suffix { parent: 0, length: 0, count: 0 }, Suffix { parent: 0, length: 1, count: 0 }];
     let mut deepest = vec![0; corpus.tokens.len()];
-    // The positions whose context may grow, each with its word.
+    // The positions whose context may grow, each with its trace.
     let mut open: Vec<(usize, usize)> = vec![];
-    for (word, ends) in corpus.starts.windows(2).enumerate() {
+    for (trace, ends) in corpus.starts.windows(2).enumerate() {
         deepest[ends[0]] = 1;
-        open.extend((ends[0] + 1..ends[1]).map(|position| (position, word)));
+        open.extend((ends[0] + 1..ends[1]).map(|position| (position, trace)));
     }
     for length in 1..=order {
         job.check()?;
         let mut children: FxHashMap<(u32, u32), u32> = FxHashMap::default();
-        for &(position, word) in &open {
-            let inside = position >= corpus.starts[word] + length;
+        for &(position, trace) in &open {
+            let inside = position >= corpus.starts[trace] + length;
             let oldest =
                 if inside { corpus.tokens[position - length].symbol() } else { corpus.end };
             let parent = deepest[position];
@@ -107,11 +107,11 @@ fn contexts(
                 contexts.push(Suffix { parent, length, count: 0 });
                 contexts.len() as u32 - 1
             });
-            contexts[deepest[position] as usize].count += corpus.weights[word];
+            contexts[deepest[position] as usize].count += corpus.weights[trace];
         }
         let least = threshold(&contexts, max_states);
-        open.retain(|&(position, word)| {
-            position >= corpus.starts[word] + length
+        open.retain(|&(position, trace)| {
+            position >= corpus.starts[trace] + length
                 && contexts[deepest[position] as usize].count >= least
         });
     }

@@ -1,7 +1,7 @@
 //! Whether refining has anything to find.
 //!
-//! A source that is a small PDFA gives the same states from any large part of its words, and they
-//! pass the structure test. The test alone is not enough: on the words that chose the states it
+//! A source that is a small PDFA gives the same states from any large part of its traces, and they
+//! pass the structure test. The test alone is not enough: on the traces that chose the states it
 //! also passes many models of nondeterministic sources, whose states differ from part to part.
 
 use super::ensemble::{Learn, bagged};
@@ -12,7 +12,7 @@ use crate::stats::structure::{self, Effort};
 use crate::util::random;
 use crate::{Job, Pdfa, Result, Sample};
 
-/// The bags that are tried, two at a time. One that agrees is enough, as any may lack a rare word.
+/// The bags that are tried, two at a time. One that agrees is enough, as any may lack a rare trace.
 const BAGS: [[u64; 2]; 2] = [[0, 1], [2, 3]];
 
 /// Whether `model`, the default one of `sample` and its `corpus`, is as good as they allow.
@@ -45,9 +45,9 @@ pub fn is_settled(
 
 /// The nats by which the even mixture of two models beats their mean: `Σ ln cosh(½ ln(p / q))`.
 fn jensen_gap(first: &Pdfa, second: &Pdfa, corpus: &Corpus) -> f64 {
-    let gap = |(word, weight): (_, u64)| {
-        let apart = (log_probability(first, word) - log_probability(second, word)).abs();
+    let gap = |(trace, weight): (_, u64)| {
+        let apart = (log_probability(first, trace) - log_probability(second, trace)).abs();
         weight as f64 * (apart / 2.0 + (-apart).exp().ln_1p() - std::f64::consts::LN_2)
     };
-    corpus.words(corpus.all()).map(gap).sum()
+    corpus.traces(corpus.all()).map(gap).sum()
 }

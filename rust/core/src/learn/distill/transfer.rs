@@ -1,4 +1,4 @@
-//! The transfer set: many words like those to come, with the mixture's features before each token.
+//! The transfer set: many traces like those to come, with the mixture's features before each token.
 
 use super::expert;
 use super::features::span;
@@ -22,7 +22,7 @@ pub struct TransferSet {
 impl TransferSet {
     /// Some of the finished `observed` traces, and many drawn from the experts.
     ///
-    /// The key is the last symbol. Only `base` knows which states marks tell apart, so for marked words
+    /// The key is the last symbol. Only `base` knows which states marks tell apart, so for marked traces
     /// its state is part of the key.
     pub fn new(
         mixture: &Mixture<'_>,
@@ -42,7 +42,7 @@ impl TransferSet {
             job,
         )?);
         let mut keys = Vec::with_capacity(corpus.tokens.len());
-        for (tokens, _) in corpus.words(0..corpus.nb_words()) {
+        for (tokens, _) in corpus.traces(0..corpus.nb_traces()) {
             let lasts = [corpus.end].into_iter().chain(tokens.iter().map(|token| token.symbol()));
             let key = |(state, last): (StateId, u32)| {
                 u64::from(if observed.marked { state.0 } else { 0 }) << 32 | u64::from(last)
@@ -72,7 +72,7 @@ impl TransferSet {
     }
 }
 
-/// About `tokens` tokens of distinct words, drawn from each expert in proportion to its weight.
+/// About `tokens` tokens of distinct traces, drawn from each expert in proportion to its weight.
 fn draw(
     mixture: &Mixture<'_>,
     base: &Pdfa,
@@ -93,7 +93,7 @@ fn draw(
             drawn[1..].iter().try_fold(drawn[0].clone(), |sample, more| sample.concat(more))?;
         Corpus::new(&sample, job)
     };
-    // A repeated word takes no room, so a source with few distinct words can give many more.
+    // A repeated trace takes no room, so a source with few distinct traces can give many more.
     let first = draw(tokens)?;
     match (tokens / first.tokens.len()).min(4) {
         0 | 1 => Ok(first),

@@ -17,7 +17,7 @@ use super::corpus::Token;
 use super::counts::{Automaton, CountedEdge, Counts, NOWHERE};
 use crate::{Alphabet, Backoff, Edge, Pdfa, Result, Row, StateId, Symbol};
 
-/// The edges that a word takes through a smoothed model.
+/// The edges that a trace takes through a smoothed model.
 pub fn path<'a>(model: &'a Pdfa, tokens: &'a [Token]) -> impl Iterator<Item = Edge> + 'a {
     let end = model.alphabet().len() as u32;
     model.path(
@@ -27,9 +27,9 @@ pub fn path<'a>(model: &'a Pdfa, tokens: &'a [Token]) -> impl Iterator<Item = Ed
     )
 }
 
-/// The log of a word's probability under a smoothed model.
-pub fn log_probability(model: &Pdfa, word: &[Token]) -> f64 {
-    path(model, word).map(|edge| edge.probability.ln()).sum()
+/// The log of a trace's probability under a smoothed model.
+pub fn log_probability(model: &Pdfa, trace: &[Token]) -> f64 {
+    path(model, trace).map(|edge| edge.probability.ln()).sum()
 }
 
 fn model_edge(edge: &CountedEdge, probability: f64, alphabet: &Alphabet, nb_states: usize) -> Edge {
@@ -84,7 +84,7 @@ fn can_end(states: &Automaton) -> Vec<bool> {
 
 /// The model in which each state backs off to what follows the symbol that enters it most.
 ///
-/// Symbols that no word has lead to a state of their own, which only backs off, if `max_states` allows.
+/// Symbols that no trace has lead to a state of their own, which only backs off, if `max_states` allows.
 pub fn smoothed(
     alphabet: &Arc<Alphabet>,
     mut states: Automaton,
@@ -133,7 +133,7 @@ pub fn smoothed(
         })
         .collect();
     if unseen == Unseen::Lost {
-        // New words leave a lexicon near its root, so each of the first depths has its own constants.
+        // New traces leave a lexicon near its root, so each of the first depths has its own constants.
         for (state, row) in (0..).zip(&mut rows) {
             (row.parent, row.level) = (Some(root), 2 + access.edges(state).take(3).count());
         }

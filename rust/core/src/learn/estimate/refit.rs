@@ -9,7 +9,7 @@ use crate::{Error, Job, Pdfa, Result, StateId, Symbol};
 
 /// The model with the transitions of `model` and the probabilities of `counts`, which may repeat.
 ///
-/// States that no word visited are dropped. With `smoothing`, `model` must be smoothed too.
+/// States that no trace visited are dropped. With `smoothing`, `model` must be smoothed too.
 pub fn reestimate(
     model: &Pdfa,
     counts: &[(StateId, Symbol, f64)],

@@ -1,6 +1,6 @@
 //! Gives some edges a copy of their target, whose distribution is shrunk toward the original's.
 //!
-//! Where the source is no small automaton, the words that enter a state by different edges go on a
+//! Where the source is no small automaton, the traces that enter a state by different edges go on a
 //! little differently: too little to estimate alone, but enough to move an estimate. A copy with counts
 //! `c` on `t` symbols, `n` in all, of a state with distribution `P`, has the Pitman-Yor estimate
 //! `(c - discount + (strength + discount·t)·P) / (n + strength)`. The constants are fitted by leaving
@@ -64,7 +64,7 @@ impl Context<'_> {
         self.cells.iter().map(gain).sum()
     }
 
-    /// The nats that the copy is expected to gain on as many new words: `n · KL(copy ‖ original)`.
+    /// The nats that the copy is expected to gain on as many new traces: `n · KL(copy ‖ original)`.
     fn expected_gain(&self, shrinkage: Shrinkage) -> f64 {
         let (weight, mass) = self.weight(shrinkage);
         let (mut divergence, mut rest) = (0.0, 1.0);
@@ -118,7 +118,7 @@ pub fn specialize(learner: Learner<'_>, mut model: Pdfa, max_states: usize) -> R
     Ok(model)
 }
 
-/// The edges of the model that words took.
+/// The edges of the model that traces took.
 fn counted(model: &Pdfa) -> Automaton {
     let state = |state| {
         let edges =
@@ -154,8 +154,8 @@ fn contexts<'a>(model: &Pdfa, states: &Automaton, incoming: &'a Incoming) -> Vec
 fn fit(contexts: &[Context<'_>]) -> (f64, Shrinkage) {
     let judge =
         |shrinkage| (contexts.iter().map(|own| own.held_out_gain(shrinkage)).sum(), shrinkage);
-    let words = contexts.iter().map(|own| own.edge.counts.total).max().unwrap_or(1);
-    let mut best: (f64, _) = judge(Shrinkage { discount: 0.0, strength: 8.0 * words as f64 });
+    let traces = contexts.iter().map(|own| own.edge.counts.total).max().unwrap_or(1);
+    let mut best: (f64, _) = judge(Shrinkage { discount: 0.0, strength: 8.0 * traces as f64 });
     while best.0 > 0.0 {
         let Shrinkage { discount, strength } = best.1;
         let steps = [(discount, (strength / 2.0).max(0.5)), ((discount + 0.2).min(0.8), strength)];
@@ -186,7 +186,7 @@ fn with_copies(model: &Pdfa, copies: Vec<(&Context<'_>, Shrinkage)>) -> Result<P
         let index = place(source, edge.symbol);
         source.edges[index].next = StateId(copy);
     }
-    // Each original becomes a row to back off to, for its copies and for the words that stay.
+    // Each original becomes a row to back off to, for its copies and for the traces that stay.
     let mut originals = BTreeMap::new();
     for (context, shrinkage) in copies {
         let (original, _) = *originals.entry(context.state).or_insert_with(|| {

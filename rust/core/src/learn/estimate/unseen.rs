@@ -1,4 +1,4 @@
-//! Where an edge leads that no word took.
+//! Where an edge leads that no trace took.
 
 use crate::learn::counts::{Automaton, CountedEdge, Counts, NOWHERE};
 use crate::{Pdfa, Result, Symbol};
@@ -13,7 +13,7 @@ pub enum Unseen {
     /// Where its symbol usually does, or where the state's other edges do if that is the better guide.
     /// The second suits a state that counts, or that remembers something while any symbol passes.
     Likeliest,
-    /// To a state that knows only the overall frequencies, and that no word leaves.
+    /// To a state that knows only the overall frequencies, and that no trace leaves.
     Lost,
 }
 

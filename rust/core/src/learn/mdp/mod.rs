@@ -34,7 +34,7 @@ impl Parameters {
             least_node_share: (0.75 / (inputs as f64).powi(2)).min(0.01),
             loop_weight: 2.0,
             // A wrong target soon gives a wrong output, so few short paths show it.
-            followed_words: 64.0,
+            followed_traces: 64.0,
             followed_steps: 16,
             redirect_targets: 6,
             ruled_out: 3.0,
@@ -100,7 +100,7 @@ fn rows<'a>(states: &'a [Counts], inputs: &Inputs) -> Vec<Vec<Row<'a>>> {
     rows
 }
 
-/// The runs as words of joined symbols, and the step that each symbol stands for, in order.
+/// The runs as traces of joined symbols, and the step that each symbol stands for, in order.
 fn join(runs: Runs<'_>, job: &Job) -> Result<(Sample, Vec<Step>)> {
     let sample = runs.sample();
     let (mut numbers, mut steps) = (FxHashMap::<u64, u32>::default(), vec![]);

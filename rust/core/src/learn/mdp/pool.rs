@@ -11,7 +11,7 @@ use std::cmp::Reverse;
 use rustc_hash::FxHashMap;
 
 use crate::learn::Parameters;
-use crate::learn::bayes::rise;
+use crate::learn::bayes::log_rising;
 use crate::learn::counts::CountedEdge;
 
 /// Rounds of EM, and the steps in each on the weights alone, which are slow to settle and cheap.
@@ -64,8 +64,8 @@ impl Component {
         if self.symbols.len() == 1 {
             return 0.0;
         }
-        let cell = |edge| rise(self.concentration * self.mean[self.place(edge)], edge.count);
-        row.edges.iter().map(cell).sum::<f64>() - rise(self.concentration, row.tries)
+        let cell = |edge| log_rising(self.concentration * self.mean[self.place(edge)], edge.count);
+        row.edges.iter().map(cell).sum::<f64>() - log_rising(self.concentration, row.tries)
     }
 
     /// The component with this concentration that fits `members`, and its restricted log likelihood.

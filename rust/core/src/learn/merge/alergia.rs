@@ -17,7 +17,7 @@ pub struct Alergia {
     rankings: FxHashMap<u32, Ranking>,
 }
 
-/// A wide state's symbols by falling count, when it had `total` words. Counts only grow.
+/// A wide state's symbols by falling count, when it had `total` traces. Counts only grow.
 #[derive(Default)]
 struct Ranking {
     total: u64,
@@ -30,7 +30,7 @@ impl Alergia {
         Self { scale, pairs: vec![], rankings: FxHashMap::default() }
     }
 
-    /// The most that two frequencies out of so many words may differ by.
+    /// The most that two frequencies out of so many traces may differ by.
     fn bound(&self, a: u64, b: u64) -> f64 {
         self.scale * ((a as f64).sqrt().recip() + (b as f64).sqrt().recip())
     }
@@ -74,9 +74,9 @@ impl MergeTest for Alergia {
 
     fn compare(&mut self, trie: &mut Trie<'_>, candidate: Candidate, red: u32) -> Verdict {
         // Of the states that pass, the one whose next symbols are nearest is preferred.
-        let words = trie.counts(candidate.node).total as f64;
+        let traces = trie.counts(candidate.node).total as f64;
         let support =
-            -2.0 * words * largest_gap(trie.counts(candidate.node), trie.counts(red)).powi(2);
+            -2.0 * traces * largest_gap(trie.counts(candidate.node), trie.counts(red)).powi(2);
         self.pairs.clear();
         self.pairs.push((candidate.node, red));
         while let Some((node, host)) = self.pairs.pop() {
@@ -99,7 +99,7 @@ impl MergeTest for Alergia {
         Verdict { rejected: false, support }
     }
 
-    fn bar(&self, _: u32, _: u64, _: bool) -> Option<f64> {
+    fn promotion_threshold(&self, _: u32, _: u64, _: bool) -> Option<f64> {
         Some(f64::NEG_INFINITY)
     }
 }

@@ -38,7 +38,7 @@ impl MergeTest for Evidence<'_> {
     fn compare(&mut self, trie: &mut Trie<'_>, candidate: Candidate, red: u32) -> Verdict {
         let own = trie.counts(candidate.node);
         let least = (own.total as f64 * self.parameters.least_node_share)
-            .max(self.parameters.least_node_words) as u64;
+            .max(self.parameters.least_node_traces) as u64;
         let mut support = self.prior.bayes_factor(candidate.symbol, own, trie.counts(red));
         // The sum of `against` over the path, which is the evidence of one subtree.
         let mut against = -support;
@@ -90,8 +90,8 @@ impl MergeTest for Evidence<'_> {
         Verdict { rejected: true, support }
     }
 
-    fn bar(&self, symbol: u32, words: u64, first: bool) -> Option<f64> {
-        let deserving = words >= self.parameters.least_state_words
+    fn promotion_threshold(&self, symbol: u32, traces: u64, first: bool) -> Option<f64> {
+        let deserving = traces >= self.parameters.least_state_traces
             || (first && self.prior.share(symbol) >= self.parameters.common_symbol_share);
         deserving.then(|| -self.prior.state_penalty)
     }

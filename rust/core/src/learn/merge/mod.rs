@@ -5,9 +5,9 @@
 
 mod alergia;
 mod evidence;
-mod picker;
 mod profile;
 mod shortlist;
+mod subsampler;
 mod trie;
 mod veto;
 
@@ -36,7 +36,7 @@ pub trait MergeTest {
     ///
     /// With `None` the candidate is merged even if every state rejects it. `first` says that no other
     /// edge on its symbol has been resolved.
-    fn bar(&self, symbol: u32, words: u64, first: bool) -> Option<f64>;
+    fn promotion_threshold(&self, symbol: u32, traces: u64, first: bool) -> Option<f64>;
 }
 
 /// What a test says of one merge.
@@ -49,17 +49,17 @@ pub struct Verdict {
 
 /// A red state that the candidate was tested against.
 #[derive(Clone, Copy)]
-struct Trial {
+struct Comparison {
     red: u32,
     /// [`Action::Outranked`] for as long as nothing speaks against the merge.
     action: Action,
     /// The log odds for the merge, with the prior on where edges lead.
-    merit: f64,
+    score: f64,
 }
 
-impl Trial {
+impl Comparison {
     fn rank(&self) -> (bool, f64) {
-        (self.action == Action::Outranked, self.merit)
+        (self.action == Action::Outranked, self.score)
     }
 }
 
@@ -82,7 +82,7 @@ fn resolve_all<T: MergeTest>(
     let mut trie = Trie::new(learner.corpus);
     let mut shortlist = Shortlist::new(learner);
     let mut veto = (T::VETOED && parameters.veto).then(|| Veto::new(learner, &trie, alert));
-    let (mut incoming, mut access, mut trials) =
+    let (mut incoming, mut access, mut comparisons) =
         (IncomingEdges::default(), Access(vec![None]), vec![]);
     for resolved in 0.. {
         let Some(candidate) = trie.heaviest() else { break };
@@ -96,10 +96,11 @@ fn resolve_all<T: MergeTest>(
             return resolve_all(learner, test, max_states, true);
         }
         trie.unfold(candidate.node);
-        let (words, room) = (trie.counts(candidate.node).total, trie.reds().len() < max_states);
-        let bar =
-            test.bar(candidate.symbol, words, !incoming.has(candidate.symbol)).filter(|_| room);
-        trials.clear();
+        let (traces, room) = (trie.counts(candidate.node).total, trie.reds().len() < max_states);
+        let bar = test
+            .promotion_threshold(candidate.symbol, traces, !incoming.has(candidate.symbol))
+            .filter(|_| room);
+        comparisons.clear();
         for &red in
             shortlist.reds_to_test(&trie, candidate, veto.as_ref().is_some_and(|veto| veto.alert))
         {
@@ -113,13 +114,13 @@ fn resolve_all<T: MergeTest>(
                     + if red == candidate.parent { parameters.loop_weight } else { 0.0 })
                 .ln()
             };
-            let merit = support + if rejected && bar.is_some() { 0.0 } else { prior() };
-            trials.push(Trial { red, action, merit });
+            let score = support + if rejected && bar.is_some() { 0.0 } else { prior() };
+            comparisons.push(Comparison { red, action, score });
         }
-        let mut second_look = |red| {
+        let mut check_veto = |red| {
             veto.as_mut().map_or((false, 0.0), |veto| veto.against(&mut trie, candidate.node, red))
         };
-        let state = choose(&mut trials, bar, room, &mut second_look).unwrap_or(candidate.node);
+        let state = choose(&mut comparisons, bar, room, &mut check_veto).unwrap_or(candidate.node);
 
         let edge = (trie.rank(candidate.parent), candidate.symbol);
         let decision = |action, red: Option<u32>, evidence| {
@@ -127,13 +128,13 @@ fn resolve_all<T: MergeTest>(
                 action,
                 (edge.0, Some(edge.1)),
                 red.map(|red| trie.rank(red)),
-                words,
+                traces,
                 evidence,
             )
         };
         learner.note(|| {
             let tried =
-                trials.iter().map(|own| decision(own.action, Some(own.red), Some(own.merit)));
+                comparisons.iter().map(|own| decision(own.action, Some(own.red), Some(own.score)));
             tried.chain((state == candidate.node).then(|| decision(Action::Promoted, None, None)))
         });
         if let Some(veto) = &mut veto {
@@ -152,29 +153,31 @@ fn resolve_all<T: MergeTest>(
     Ok(trie.into_automaton())
 }
 
-/// The red state with most merit that clears the `bar`, if there is one, and is not vetoed.
+/// The red state with most score that clears the `bar`, if there is one, and is not vetoed.
 ///
-/// `second_look` says whether a merge is vetoed, and the nats against it. It is costly and only lowers
-/// a merit, so it is asked only while a state may still win. Without `room`, some state is chosen.
+/// `check_veto` says whether a merge is vetoed, and the nats against it. It is costly and only lowers
+/// a score, so it is asked only while a state may still win. Without `room`, some state is chosen.
 fn choose(
-    trials: &mut [Trial],
+    comparisons: &mut [Comparison],
     bar: Option<f64>,
     room: bool,
-    mut second_look: impl FnMut(u32) -> (bool, f64),
+    mut check_veto: impl FnMut(u32) -> (bool, f64),
 ) -> Option<u32> {
-    let eligible =
-        |own: &Trial| bar.is_none_or(|bar| own.action == Action::Outranked && own.merit >= bar);
-    let mut order: Vec<&mut Trial> = trials.iter_mut().filter(|own| eligible(own)).collect();
-    order.sort_by(|a, b| b.rank().0.cmp(&a.rank().0).then(b.merit.total_cmp(&a.merit)));
-    let mut best: Option<&mut Trial> = None;
+    let eligible = |own: &Comparison| {
+        bar.is_none_or(|bar| own.action == Action::Outranked && own.score >= bar)
+    };
+    let mut order: Vec<&mut Comparison> =
+        comparisons.iter_mut().filter(|own| eligible(own)).collect();
+    order.sort_by(|a, b| b.rank().0.cmp(&a.rank().0).then(b.score.total_cmp(&a.score)));
+    let mut best: Option<&mut Comparison> = None;
     for trial in order {
         if best.as_ref().is_some_and(|best| best.rank() >= trial.rank()) {
             break;
         }
-        let (vetoed, against) = second_look(trial.red);
-        trial.merit -= against;
+        let (vetoed, against) = check_veto(trial.red);
+        trial.score -= against;
         if vetoed && room {
-            (trial.action, trial.merit) = (Action::Vetoed, -against);
+            (trial.action, trial.score) = (Action::Vetoed, -against);
         } else if best.as_ref().is_none_or(|best| trial.rank() > best.rank()) {
             best = Some(trial);
         }

@@ -19,13 +19,13 @@ const LAST: usize = 3;
 /// Past this χ², a cell's likelihood ratio is worked out. Below it, the two agree well enough.
 const NOTABLE: f64 = 6.0;
 
-/// A suffix, as the position of its first token and the number of words that it stands for.
+/// A suffix, as the position of its first token and the number of traces that it stands for.
 pub type Suffix = (usize, u64);
 
 /// The counts of the cells that some suffixes fall in.
 #[derive(Default)]
 pub struct Profile {
-    pub words: u64,
+    pub traces: u64,
     /// Those of them that were cut off.
     open: u64,
     /// By `histogram * CELLS + cell`, in order.
@@ -65,9 +65,9 @@ impl<'a> Profiler<'a> {
             rank => room / 2 + rank % (room / 2),
         };
         let ahead = 2 + LAST + 2 * corpus.width().min(SYMBOLS);
-        let (mut touched, mut seen, mut words, mut open) = (vec![], vec![], 0, 0);
+        let (mut touched, mut seen, mut traces, mut open) = (vec![], vec![], 0, 0);
         for (start, weight) in suffixes {
-            words += weight;
+            traces += weight;
             let rest = &corpus.tokens[start..];
             let length = rest
                 .iter()
@@ -107,7 +107,7 @@ impl<'a> Profiler<'a> {
         }
         touched.sort_unstable();
         let take = |index: u32| (index, std::mem::take(&mut cells[index as usize]));
-        Profile { words, open, cells: touched.into_iter().map(take).collect() }
+        Profile { traces, open, cells: touched.into_iter().map(take).collect() }
     }
 }
 
@@ -118,7 +118,7 @@ impl Profile {
     /// It stops early once that is sure to pass `enough`, and adds the cells that it read to `work`.
     pub fn discrepancy(&self, other: &Self, enough: f64, work: &mut usize) -> f64 {
         let certain = enough + ((2 * (self.cells.len() + other.cells.len())) as f64).ln();
-        let (n, m) = (self.words as f64, other.words as f64);
+        let (n, m) = (self.traces as f64, other.traces as f64);
         let (mut a, mut b, mut most, mut tests) = (&self.cells[..], &other.cells[..], 0f64, 1.0);
         let excess_open = self.open as f64 / n - other.open as f64 / m;
         let forgive = |x: f64, y: f64| match y / m - x / n {

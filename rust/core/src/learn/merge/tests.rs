@@ -26,7 +26,7 @@ struct Oracle<'a> {
 impl<'a> Oracle<'a> {
     fn new(fixture: &'a Fixture) -> Self {
         let (corpus, mut nodes) = (&fixture.corpus, vec![Node::default()]);
-        for (tokens, weight) in corpus.words(corpus.all()) {
+        for (tokens, weight) in corpus.traces(corpus.all()) {
             let mut node = 0;
             for symbol in tokens.iter().map(|token| token.symbol()) {
                 *nodes[node].counts.entry(symbol).or_default() += weight;
@@ -98,24 +98,24 @@ impl<'a> Oracle<'a> {
             let blue = self.edges().into_iter().filter(|edge| !self.reds.contains(&edge.2));
             let weight = |edge: &(usize, u32, usize)| self.nodes[edge.0].counts[&edge.1];
             let Some((parent, symbol, node)) = blue.rev().max_by_key(weight) else { return };
-            let words = self.nodes[parent].counts[&symbol] as f64;
-            let least = (words * parameters.least_node_share).max(parameters.least_node_words);
+            let traces = self.nodes[parent].counts[&symbol] as f64;
+            let least = (traces * parameters.least_node_share).max(parameters.least_node_traces);
             let penalty = prior.state_penalty;
-            let merit = |&red: &usize| {
+            let score = |&red: &usize| {
                 let (support, against) = self.weigh(symbol, node, red, least as u64, 0);
                 let entering = self.edges().iter().filter(|e| (e.1, e.2) == (symbol, red)).count();
                 let siblings =
                     self.nodes[parent].children.values().filter(|&&child| child == red).count();
                 let edges = entering as f64 + parameters.sibling_weight * siblings as f64;
-                let merit = support + (parameters.unentered_weight + edges).ln();
-                (against <= parameters.rejection_threshold + penalty && merit >= -penalty)
-                    .then_some((merit, red))
+                let score = support + (parameters.unentered_weight + edges).ln();
+                (against <= parameters.rejection_threshold + penalty && score >= -penalty)
+                    .then_some((score, red))
             };
             // Of states that tie but for rounding, the first is taken.
             let better = |best: (f64, usize), own: (f64, usize)| {
                 if own.0 > best.0 + 1e-9 { own } else { best }
             };
-            match self.reds.iter().filter_map(merit).reduce(better) {
+            match self.reds.iter().filter_map(score).reduce(better) {
                 Some((_, red)) => {
                     self.nodes[parent].children.insert(symbol, red);
                     self.fold(red, node);
@@ -145,7 +145,7 @@ fn the_loop_makes_the_oracles_decisions() {
         let mut fixture = Fixture::new(&sample);
         // The oracle tests every state, lets any candidate become one, and has no veto.
         fixture.parameters.shortlist_size = usize::MAX;
-        fixture.parameters.least_state_words = 0;
+        fixture.parameters.least_state_traces = 0;
         fixture.parameters.veto = false;
         let learner = fixture.learner();
         let found = red_blue(learner, &mut Evidence::new(learner), usize::MAX).unwrap();
@@ -169,7 +169,7 @@ fn the_limit_on_states_holds_and_loses_no_step() {
 }
 
 #[test]
-fn a_trees_suffixes_are_those_of_its_words_after_any_folding() {
+fn a_trees_suffixes_are_those_of_its_traces_after_any_folding() {
     let fixture = Fixture::new(&random_sample(2, 4, 3, 3000));
     let (corpus, mut trie) = (&fixture.corpus, Trie::new(&fixture.corpus));
     let symbols = |start: usize| -> Vec<u32> {
@@ -206,8 +206,8 @@ fn a_trees_suffixes_are_those_of_its_words_after_any_folding() {
 #[test]
 fn only_the_veto_sees_a_difference_behind_many_branches() {
     let mut stream = random::stream(0, 0);
-    let word = |_| [0; 8].map(|_| stream.random_range(0..10).to_string());
-    let mut fixture = Fixture::new(&Sample::from_words((0..5000).map(word)));
+    let trace = |_| [0; 8].map(|_| stream.random_range(0..10).to_string());
+    let mut fixture = Fixture::new(&Sample::from_words((0..5000).map(trace)));
     for (veto, states) in [(false, 1), (true, 9)] {
         fixture.parameters.veto = veto;
         let learner = fixture.learner();
@@ -220,15 +220,15 @@ fn profiles_of_one_source_pass_their_bound_no_more_often_than_it_says() {
     let sample = random_sample(4, 6, 12, 400 * 110);
     let fixture = Fixture::new(&sample);
     let (corpus, mut stream) = (&fixture.corpus, random::stream(0, 0));
-    let words = corpus.starts.iter().zip(&corpus.weights);
-    let mut words: Vec<_> = words.flat_map(|(&start, &n)| vec![(start, 1); n as usize]).collect();
-    words.shuffle(&mut stream);
+    let traces = corpus.starts.iter().zip(&corpus.weights);
+    let mut traces: Vec<_> = traces.flat_map(|(&start, &n)| vec![(start, 1); n as usize]).collect();
+    traces.shuffle(&mut stream);
     let mut profiler = profile::Profiler::new(fixture.learner(), 100);
-    let mut nats = |words: &[_]| {
+    let mut nats = |traces: &[_]| {
         let [a, b] =
-            [&words[..10], &words[10..]].map(|part| profiler.profile(part.iter().copied()));
+            [&traces[..10], &traces[10..]].map(|part| profiler.profile(part.iter().copied()));
         a.discrepancy(&b, f64::INFINITY, &mut 0)
     };
-    let passed = words.chunks(110).filter(|words| nats(words) > 3.0).count();
+    let passed = traces.chunks(110).filter(|traces| nats(traces) > 3.0).count();
     assert!(passed as f64 <= 400.0 * (-3f64).exp(), "{passed}");
 }

@@ -1,15 +1,15 @@
 //! The counted trie while it is being folded into an automaton.
 //!
 //! Red nodes are states. The others form trees that hang from them, and the roots of those trees are
-//! the candidates. A tree is unfolded only as far as some test looks: until then, its words wait at a
-//! node as cursors into the corpus. So each step of each word is taken once, however often it is folded.
+//! the candidates. A tree is unfolded only as far as some test looks: until then, its traces wait at a
+//! node as cursors into the corpus. So each step of each trace is taken once, however often it is folded.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::mem;
 
-use super::picker::Picker;
 use super::profile::Suffix;
+use super::subsampler::Subsampler;
 use crate::learn::corpus::{Corpus, Token};
 use crate::learn::counts::{Automaton, Counts, NOWHERE};
 use crate::util::random;
@@ -19,7 +19,7 @@ const DENSE: usize = 128;
 /// A freed node keeps buffers up to this size for its next use.
 const KEPT: usize = 32;
 
-/// A word on its way: the position of its next token, and its weight.
+/// A trace on its way: the position of its next token, and its weight.
 #[derive(Clone, Copy, Default)]
 struct Cursor(usize, u64);
 
@@ -27,9 +27,9 @@ struct Cursor(usize, u64);
 struct Node {
     /// The steps already taken from here.
     counts: Counts,
-    /// Words that have arrived and gone no further. A red node has none.
+    /// Traces that have arrived and gone no further. A red node has none.
     waiting: Vec<Cursor>,
-    /// Where one of the words that end here does so.
+    /// Where one of the traces that end here does so.
     ended: usize,
     /// The open traces that were cut on arriving here: the position after one, and the weight of all.
     cut: Cursor,
@@ -68,7 +68,7 @@ pub struct Trie<'a> {
     queue: BinaryHeap<(u64, Reverse<(u32, u32)>)>,
     /// For each red node, its place in `reds`. For a candidate, 1 while it is listed in `grown`.
     ranks: Vec<u32>,
-    /// The candidates that gained words since the queue was last filled.
+    /// The candidates that gained traces since the queue was last filled.
     grown: Vec<Candidate>,
 }
 
@@ -107,7 +107,7 @@ impl<'a> Trie<'a> {
         &self.nodes[node as usize].counts
     }
 
-    /// The position in the corpus and the weight of each word that waits at `node`.
+    /// The position in the corpus and the weight of each trace that waits at `node`.
     pub fn waiting(&self, node: u32) -> impl Iterator<Item = (usize, u64)> {
         self.nodes[node as usize].waiting.iter().map(|cursor| (cursor.0, cursor.1))
     }
@@ -117,23 +117,24 @@ impl<'a> Trie<'a> {
     /// Nothing may have been merged into the tree's root, which must be unfolded.
     pub fn suffixes(&self, root: u32, size: f64) -> Vec<Suffix> {
         let spacing = (self.counts(root).total as f64 / size).max(1.0).round() as u64;
-        let mut picker = Picker::new(spacing, random::derive(root.into(), self.reds.len() as u64));
+        let mut subsampler =
+            Subsampler::new(spacing, random::derive(root.into(), self.reds.len() as u64));
         let (mut suffixes, mut stack) = (vec![], vec![(root, 0, self.counts(root).total)]);
-        while let Some((node, depth, words)) = stack.pop() {
-            if picker.skips(words) {
+        while let Some((node, depth, traces)) = stack.pop() {
+            if subsampler.skips(traces) {
                 continue;
             }
             let Node { counts, waiting, ended, cut, .. } = &self.nodes[node as usize];
             for edge in &counts.edges {
                 if edge.target != NOWHERE {
                     stack.push((edge.target, depth + 1, edge.count));
-                } else if let picked @ 1.. = picker.pick(edge.count) {
+                } else if let picked @ 1.. = subsampler.pick(edge.count) {
                     suffixes.push((ended - depth, picked));
                 }
             }
             // A trace that was cut at the root has no suffix.
             for &Cursor(position, weight) in waiting.iter().chain((depth > 0).then_some(cut)) {
-                if let picked @ 1.. = picker.pick(weight) {
+                if let picked @ 1.. = subsampler.pick(weight) {
                     suffixes.push((position - depth, picked));
                 }
             }
@@ -141,7 +142,7 @@ impl<'a> Trie<'a> {
         suffixes
     }
 
-    /// Moves the words that wait at `node` one step on, so that its counts are complete.
+    /// Moves the traces that wait at `node` one step on, so that its counts are complete.
     #[inline]
     pub fn unfold(&mut self, node: u32) {
         if !self.nodes[node as usize].waiting.is_empty() {
@@ -163,7 +164,7 @@ impl<'a> Trie<'a> {
         if dense && waiting.len() > KEPT {
             self.make_room(&mut counts, &waiting);
         }
-        for Cursor(position, weight) in warmed(corpus, &waiting) {
+        for Cursor(position, weight) in prefetched(corpus, &waiting) {
             let token = corpus.tokens[position];
             let index = counts.entry(token.symbol(), corpus.marked);
             counts.count(index, token.bin(), weight);
@@ -183,7 +184,7 @@ impl<'a> Trie<'a> {
         self.nodes[node as usize] = Node { counts, waiting: emptied(waiting), ended, cut, red };
     }
 
-    /// Gives each child of a dense node room for the `waiting` words that will step to it.
+    /// Gives each child of a dense node room for the `waiting` traces that will step to it.
     fn make_room(&mut self, counts: &mut Counts, waiting: &[Cursor]) {
         let mut sizes = [0; DENSE];
         waiting
@@ -262,7 +263,7 @@ impl<'a> Trie<'a> {
                 }
             }
             if self.nodes[into as usize].red {
-                warmed(self.corpus, &waiting).for_each(|cursor| self.run(into, cursor));
+                prefetched(self.corpus, &waiting).for_each(|cursor| self.run(into, cursor));
             } else {
                 self.nodes[into as usize].waiting.extend_from_slice(&waiting);
                 self.nodes[into as usize].add_cut(cut);
@@ -275,7 +276,7 @@ impl<'a> Trie<'a> {
         }
     }
 
-    /// Takes a word through the red nodes, until it ends, is cut or reaches a candidate.
+    /// Takes a trace through the red nodes, until it ends, is cut or reaches a candidate.
     #[inline]
     fn run(&mut self, mut red: u32, Cursor(start, weight): Cursor) {
         let corpus = self.corpus;
@@ -338,7 +339,7 @@ impl<'a> Trie<'a> {
 
 /// The cursors, with their tokens read a batch ahead, so that the cache misses overlap.
 #[inline]
-fn warmed<'a>(corpus: &'a Corpus, cursors: &'a [Cursor]) -> impl Iterator<Item = Cursor> + 'a {
+fn prefetched<'a>(corpus: &'a Corpus, cursors: &'a [Cursor]) -> impl Iterator<Item = Cursor> + 'a {
     cursors.chunks(32).flat_map(|batch| {
         std::hint::black_box(
             batch.iter().fold(0, |bits, cursor| bits | corpus.tokens[cursor.0].bits()),

@@ -1,11 +1,11 @@
-//! What an online learner keeps of a stream: a random sample of its words that fits a budget.
+//! What an online learner keeps of a stream: a random sample of its traces that fits a budget.
 //!
-//! Equal words share a counted row, so nothing is lost until the distinct ones fill the budget. From
-//! then on every word, old or new, is kept with one probability, which falls as needed. This is
+//! Equal traces share a counted row, so nothing is lost until the distinct ones fill the budget. From
+//! then on every trace, old or new, is kept with one probability, which falls as needed. This is
 //! Gibbons and Matias's concise sample (SIGMOD 1998). With a half-life h, the probability is also
 //! proportional to 2^(-age / h).
 //!
-//! Words are dropped and never down-weighted, since [`learn`](super::learn) takes a count for that
+//! Traces are dropped and never down-weighted, since [`learn`](super::learn) takes a count for that
 //! many independent observations.
 
 mod names;
@@ -28,7 +28,7 @@ pub const MIN_BUDGET: usize = 1000;
 /// Fewer bytes than this are not worth compacting.
 const SMALL: usize = 1 << 16;
 
-/// A random sample of a stream's words, within a budget of memory.
+/// A random sample of a stream's traces, within a budget of memory.
 ///
 /// ```
 /// use pdfalearn::Sample;
@@ -49,9 +49,9 @@ pub struct Reservoir {
     /// The batches so far. Each has a random stream of its own.
     batches: u64,
     seen: u64,
-    /// The logarithm of the probability with which the newest word was admitted.
+    /// The logarithm of the probability with which the newest trace was admitted.
     log_rate: f64,
-    /// Thinning is put off until the rows are compacted. This clock says how much is due: a word
+    /// Thinning is put off until the rows are compacted. This clock says how much is due: a trace
     /// that came at `t` has then survived with probability exp(t - clock).
     clock: f64,
     /// The bytes that were in use after the last compaction.
@@ -63,7 +63,7 @@ pub struct Reservoir {
 }
 
 impl Reservoir {
-    /// An empty reservoir. The budget is in bytes, and the half-life in words.
+    /// An empty reservoir. The budget is in bytes, and the half-life in traces.
     pub fn new(budget: usize, half_life: Option<f64>, seed: u64) -> Result<Self> {
         ensure!(budget >= MIN_BUDGET, "memory_budget must be at least {MIN_BUDGET}, not {budget}");
         if let Some(half_life) = half_life {
@@ -88,7 +88,7 @@ impl Reservoir {
         })
     }
 
-    /// Takes the next words, oldest first.
+    /// Takes the next traces, oldest first.
     ///
     /// A batch that is refused changes nothing.
     pub fn update(&mut self, batch: &Sample) -> Result<()> {
@@ -110,7 +110,7 @@ impl Reservoir {
         }
         let mut stream = random::stream(self.seed, self.batches);
         let total = batch.total();
-        // Counts have lost the order, so the words of such a batch are all of its mean age.
+        // Counts have lost the order, so the traces of such a batch are all of its mean age.
         let shared = (total > batch.len() as u64).then(|| self.age(total));
         for row in 0..batch.len() {
             let weight = shared.unwrap_or_else(|| self.age(1));
@@ -129,7 +129,7 @@ impl Reservoir {
         Ok(())
     }
 
-    /// The words that are kept, each distinct one once. Asking changes nothing that follows.
+    /// The traces that are kept, each distinct one once. Asking changes nothing that follows.
     pub fn sample(&self) -> Result<Sample> {
         let mut stream = random::stream(self.seed, u64::MAX - self.batches);
         let mut rows = self.rows.clone();
@@ -137,17 +137,17 @@ impl Reservoir {
         rows.into_sample(&self.symbols, self.categories.as_ref(), self.seconds)
     }
 
-    /// The words of all the batches.
+    /// The traces of all the batches.
     pub fn seen(&self) -> u64 {
         self.seen
     }
 
-    /// The probability with which the newest word was admitted: 1, unless the budget is short.
+    /// The probability with which the newest trace was admitted: 1, unless the budget is short.
     pub fn rate(&self) -> f64 {
         libm::exp(self.log_rate)
     }
 
-    /// Whether the budget was too short for the names of symbols or categories that no kept word has.
+    /// Whether the budget was too short for the names of symbols or categories that no kept trace has.
     pub fn lost_names(&self) -> bool {
         self.symbols.lost || self.categories.as_ref().is_some_and(|names| names.lost)
     }
@@ -157,7 +157,7 @@ impl Reservoir {
         self.budget
     }
 
-    /// The age, in words, at which a word is half as likely to be kept as the newest.
+    /// The age, in traces, at which a trace is half as likely to be kept as the newest.
     pub fn half_life(&self) -> Option<f64> {
         self.half_life
     }
@@ -186,7 +186,7 @@ impl Reservoir {
         self.room() / 5 * 4
     }
 
-    /// How many more bytes may go to names that no word needs. They get half of the target.
+    /// How many more bytes may go to names that no trace needs. They get half of the target.
     fn room_for_names(&self) -> usize {
         (self.target() / 2).saturating_sub(self.bytes_of_names())
     }
@@ -223,31 +223,31 @@ impl Reservoir {
         Ok(())
     }
 
-    /// Lets `words` words pass, and gives their mean weight beside the newest's.
+    /// Lets `traces` traces pass, and gives their mean weight beside the newest's.
     ///
     /// Only the ratio between old and new matters. So the rate of admission rises while it can, and
-    /// only then are the old words thinned. That is how a stream recovers from a costly stretch.
-    fn age(&mut self, words: u64) -> f64 {
+    /// only then are the old traces thinned. That is how a stream recovers from a costly stretch.
+    fn age(&mut self, traces: u64) -> f64 {
         let Some(half_life) = self.half_life else { return 1.0 };
-        let (step, words) = (LN_2 / half_life, words as f64);
-        let risen = self.log_rate + step * words;
+        let (step, traces) = (LN_2 / half_life, traces as f64);
+        let risen = self.log_rate + step * traces;
         self.clock += risen.max(0.0);
         self.log_rate = risen.min(0.0);
-        libm::expm1(-step * words) / (words * libm::expm1(-step))
+        libm::expm1(-step * traces) / (traces * libm::expm1(-step))
     }
 
     fn push(&mut self, batch: &Sample, row: usize, count: u64) {
-        let word = batch.word(row).iter().map(|&own| self.symbols.code(batch.alphabet(), own));
+        let trace = batch.word(row).iter().map(|&own| self.symbols.code(batch.alphabet(), own));
         let mut categories = self.categories.as_mut().zip(batch.categories());
         let marks = batch.word_marks(row).iter().map(|&mark| match &mut categories {
             _ if mark.is_nan() => f64::NAN,
             Some((names, own)) => names.code(own, Symbol(mark as u32)).0.into(),
             None => mark + 0.0,
         });
-        self.rows.push(word, marks, count, self.clock, batch.is_open(row));
+        self.rows.push(trace, marks, count, self.clock, batch.is_open(row));
     }
 
-    /// Pools equal rows, and then thins the words until they fit.
+    /// Pools equal rows, and then thins the traces until they fit.
     fn compact(&mut self, stream: &mut Stream) {
         let mut least: f64 = 0.02;
         loop {
@@ -267,12 +267,12 @@ impl Reservoir {
     }
 }
 
-/// How many of `words` words are left, if each is with this probability.
-fn survivors(words: u64, probability: f64, stream: &mut Stream) -> u64 {
+/// How many of `traces` traces are left, if each is with this probability.
+fn survivors(traces: u64, probability: f64, stream: &mut Stream) -> u64 {
     if probability >= 1.0 {
-        return words;
+        return traces;
     }
-    Binomial::new(words, probability).map_or(0, |binomial| binomial.sample(stream))
+    Binomial::new(traces, probability).map_or(0, |binomial| binomial.sample(stream))
 }
 
 /// A kind of marks: whether they are categories, and whether ends have them.

@@ -1,4 +1,4 @@
-//! Counted words in flat arrays. Unlike a [`Sample`]'s, they grow and shrink in place.
+//! Counted traces in flat arrays. Unlike a [`Sample`]'s, they grow and shrink in place.
 
 use std::hash::Hasher;
 use std::ops::Range;
@@ -15,7 +15,7 @@ use crate::{Marks, Result, Sample, Symbol};
 /// The bytes of a row besides its events: its offset, its count and its time of arrival.
 pub const ROW_BYTES: usize = 24;
 
-/// Equal words may have several rows until [`settle`](Self::settle) pools them.
+/// Equal traces may have several rows until [`settle`](Self::settle) pools them.
 #[derive(Clone, Debug)]
 pub struct Rows {
     pub symbols: Vec<Symbol>,
@@ -53,7 +53,7 @@ impl Rows {
 
     pub fn push(
         &mut self,
-        word: impl ExactSizeIterator<Item = Symbol>,
+        trace: impl ExactSizeIterator<Item = Symbol>,
         marks: impl ExactSizeIterator<Item = f64>,
         count: u64,
         arrival: f64,
@@ -63,14 +63,14 @@ impl Rows {
             self.open.resize(self.counts.len(), false);
             append(&mut self.open, [is_open].into_iter());
         }
-        append(&mut self.symbols, word);
+        append(&mut self.symbols, trace);
         append(&mut self.marks, marks);
         append(&mut self.offsets, [self.symbols.len()].into_iter());
         append(&mut self.counts, [count].into_iter());
         append(&mut self.arrivals, [arrival].into_iter());
     }
 
-    /// Where the marks of `row` lie, if its word lies at `events`.
+    /// Where the marks of `row` lie, if its trace lies at `events`.
     fn marks_at(&self, row: usize, events: &Range<usize>) -> Range<usize> {
         self.at_end
             .map(usize::from)

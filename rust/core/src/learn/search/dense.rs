@@ -1,6 +1,6 @@
 //! Drops states from a small, complete automaton, and places its edges anew.
 //!
-//! One backward pass finds how likely the words that follow each edge would be from every state. That
+//! One backward pass finds how likely the traces that follow each edge would be from every state. That
 //! shows where each edge would rather lead, and which states would be missed least.
 
 use crate::learn::corpus::bins::BINS;
@@ -90,7 +90,7 @@ impl<'a> Search<'a> {
             counts[state * outcomes + outcome] += step.weight as f64;
             next[state * self.width + class] as usize
         })?;
-        // Dirichlet-multinomial, with a prior of one word.
+        // Dirichlet-multinomial, with a prior of one trace.
         let evidence = |counts: &[f64]| {
             let seen = counts.iter().zip(&self.shares).filter(|&(&count, _)| count > 0.0);
             seen.map(|(count, share)| libm::lgamma(count + share) - libm::lgamma(*share))
@@ -127,7 +127,7 @@ impl<'a> Search<'a> {
         let mut log_odds =
             (0..size * self.width).map(|cell| prior(cell).ln()).collect::<Vec<_>>().repeat(size);
         let (mut edges, mut rest, mut longer) = (vec![], vec![0f32; size], vec![0f32; size]);
-        for (tokens, weight) in self.corpus.words(0..self.corpus.nb_words()) {
+        for (tokens, weight) in self.corpus.traces(0..self.corpus.nb_traces()) {
             self.job.check()?;
             edges.extend(tokens.iter().scan(0, |state, &token| {
                 let edge = *state * self.width + self.outcome(token).0;

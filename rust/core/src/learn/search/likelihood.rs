@@ -1,6 +1,6 @@
-//! The change in likelihood from redirecting an edge, found by following its words along both paths.
+//! The change in likelihood from redirecting an edge, found by following its traces along both paths.
 //!
-//! The words are drawn with probability proportional to their weight, and the sum is Horvitz and
+//! The traces are drawn with probability proportional to their weight, and the sum is Horvitz and
 //! Thompson's estimate.
 
 use rustc_hash::FxHashMap;
@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::Result;
 use crate::learn::Learner;
 use crate::learn::corpus::Step;
-use crate::learn::corpus::bins::{lot, stir};
+use crate::learn::corpus::bins::{hash_with, uniform};
 use crate::learn::counts::{Automaton, Counts, Lookup};
 
 /// An edge, and the state that it might lead to instead.
@@ -22,7 +22,7 @@ pub struct Redirect {
 /// The nats that each redirect gains. Two paths have met once their states have the same `representative`,
 /// which is the state that each is about to be merged into.
 ///
-/// One whose first words lose more than `max_loss` nats is given up, and gains minus infinity.
+/// One whose first traces lose more than `max_loss` nats is given up, and gains minus infinity.
 pub fn gains(
     learner: Learner<'_>,
     states: &Automaton,
@@ -34,7 +34,7 @@ pub fn gains(
     if redirects.is_empty() {
         return Ok(vec![]);
     }
-    let passages = passages(learner, states, redirects)?;
+    let traversals = traversals(learner, states, redirects)?;
     let defaults = states.default_targets(corpus.width());
     let next = |state: u32, symbol: u32| {
         let counts = &states[state as usize];
@@ -49,7 +49,7 @@ pub fn gains(
             if pair[0].is_cut() || representative(old) == new {
                 break;
             }
-            // The word was counted along its old path, and must not vouch for itself there.
+            // The trace was counted along its old path, and must not vouch for itself there.
             let there = prior.predict(last, &states[new as usize], token, 0);
             gain += (there / prior.predict(last, &states[old as usize], token, 1)).ln();
             if token.symbol() == corpus.end {
@@ -64,58 +64,66 @@ pub fn gains(
     };
     job.map(redirects, |redirect| {
         let (mut total, mut seen) = (0.0, 0.0);
-        for &Passage { position, stands_for } in &passages[&(redirect.source, redirect.symbol)] {
+        for &Traversal { position, sampling_weight } in
+            &traversals[&(redirect.source, redirect.symbol)]
+        {
             let gain = gain(redirect, position);
             seen += gain;
             if seen < -max_loss {
                 return Ok(f64::NEG_INFINITY);
             }
-            total += stands_for * gain;
+            total += sampling_weight * gain;
         }
         Ok(total)
     })
 }
 
-/// Where a word takes an edge.
-struct Passage {
+/// Where a trace takes an edge.
+struct Traversal {
     position: usize,
-    /// Its weight, and that of its share of the words that are not followed.
-    stands_for: f64,
+    /// Its weight, and that of its share of the traces that are not followed.
+    sampling_weight: f64,
 }
 
-/// Some passages of each edge, by state and symbol, in no order that the corpus's would bias.
-type Passages = FxHashMap<(u32, u32), Vec<Passage>>;
+/// Some traversals of each edge, by state and symbol, in no order that the corpus's would bias.
+type Traversals = FxHashMap<(u32, u32), Vec<Traversal>>;
 
-fn passages(learner: Learner<'_>, states: &[Counts], redirects: &[Redirect]) -> Result<Passages> {
+fn traversals(
+    learner: Learner<'_>,
+    states: &[Counts],
+    redirects: &[Redirect],
+) -> Result<Traversals> {
     let Learner { corpus, parameters, job, .. } = learner;
-    let mut passages: Passages =
+    let mut traversals: Traversals =
         redirects.iter().map(|redirect| ((redirect.source, redirect.symbol), vec![])).collect();
-    // The least weight of a passage that is sure to be taken, or 0 for the other edges.
+    // The least weight of a traversal that is sure to be taken, or 0 for the other edges.
     let lookup = Lookup::new(corpus, states, |state, index| {
         let edge = states[state].edges[index];
-        let wanted = passages.contains_key(&(state as u32, edge.symbol));
-        if wanted { (edge.count as f64 / parameters.followed_words) as f32 } else { 0.0 }
+        let wanted = traversals.contains_key(&(state as u32, edge.symbol));
+        if wanted { (edge.count as f64 / parameters.followed_traces) as f32 } else { 0.0 }
     });
     let nb_parts = (corpus.tokens.len() >> 15).clamp(1, job.threads());
-    let parts = job.map(corpus.parts(nb_parts), |words| {
+    let parts = job.map(corpus.parts(nb_parts), |traces| {
         let mut found = vec![];
-        corpus.walk(words, 0, job, |state, Step { position, token, weight }| {
+        corpus.walk(traces, 0, job, |state, Step { position, token, weight }| {
             let (target, sure) = lookup.get(state, token.symbol()).unwrap_or_default();
             if sure > 0.0 {
-                let (weight, stands_for) = (weight as f64, f64::from(sure).max(weight as f64));
-                if lot(position) * stands_for <= weight {
-                    found.push(((state, token.symbol()), Passage { position, stands_for }));
+                let (weight, sampling_weight) = (weight as f64, f64::from(sure).max(weight as f64));
+                if uniform(position) * sampling_weight <= weight {
+                    found.push(((state, token.symbol()), Traversal { position, sampling_weight }));
                 }
             }
             target
         })?;
         Ok(found)
     })?;
-    for (edge, passage) in parts.into_iter().flatten() {
-        passages.entry(edge).or_default().push(passage);
+    for (edge, traversal) in parts.into_iter().flatten() {
+        traversals.entry(edge).or_default().push(traversal);
     }
-    for passages in passages.values_mut() {
-        passages.sort_unstable_by_key(|passage| stir(stir(1, passage.position as u64), 1));
+    for traversals in traversals.values_mut() {
+        traversals.sort_unstable_by_key(|traversal| {
+            hash_with(hash_with(1, traversal.position as u64), 1)
+        });
     }
-    Ok(passages)
+    Ok(traversals)
 }

@@ -14,7 +14,7 @@ use crate::learn::{Learner, Parameters};
 
 #[derive(Default)]
 pub struct Merges {
-    /// Each state that goes, the one that takes its words, and the evidence for their plan, in order.
+    /// Each state that goes, the one that takes its traces, and the evidence for their plan, in order.
     pub pairs: Vec<(u32, u32, f64)>,
     /// The evidence for them all.
     pub gain: f64,
@@ -45,7 +45,7 @@ impl Merges {
             if let Some(plan) = plans.max_by(|a, b| a.estimate.total_cmp(&b.estimate)) {
                 plan.pairs
                     .iter()
-                    .for_each(|&(gone, kept)| search.representatives[gone as usize] = kept);
+                    .for_each(|&(dropped, kept)| search.representatives[dropped as usize] = kept);
                 chosen.push(plan);
             }
             for key in
@@ -63,7 +63,9 @@ impl Merges {
         for plan in chosen {
             let gain = plan.evidence + gains.by_ref().take(plan.redirects.len()).sum::<f64>();
             if gain > 0.0 {
-                merges.pairs.extend(plan.pairs.iter().map(|&(gone, kept)| (gone, kept, gain)));
+                merges
+                    .pairs
+                    .extend(plan.pairs.iter().map(|&(dropped, kept)| (dropped, kept, gain)));
                 merges.gain += gain;
             }
         }
@@ -73,11 +75,11 @@ impl Merges {
     /// Leads the edges into each state that goes to its representative. Of two edges, the busier stays.
     pub fn apply(self, states: &mut [Counts]) {
         let mut representatives: Vec<u32> = (0..states.len() as u32).collect();
-        for (gone, kept, _) in self.pairs {
-            representatives[gone as usize] = kept;
-            let (gone, kept) = (std::mem::take(&mut states[gone as usize]), kept as usize);
-            for (from, edge) in gone.edges.iter().enumerate() {
-                let index = states[kept].absorb(&gone, from);
+        for (dropped, kept, _) in self.pairs {
+            representatives[dropped as usize] = kept;
+            let (dropped, kept) = (std::mem::take(&mut states[dropped as usize]), kept as usize);
+            for (from, edge) in dropped.edges.iter().enumerate() {
+                let index = states[kept].absorb(&dropped, from);
                 let merged = &mut states[kept].edges[index];
                 if edge.count > merged.count - edge.count {
                     merged.target = edge.target;
@@ -91,12 +93,12 @@ impl Merges {
     }
 }
 
-/// The state that ends up with the words of `state`, if `pairs` are merged too.
+/// The state that ends up with the traces of `state`, if `pairs` are merged too.
 fn representative(representatives: &[u32], pairs: &[(u32, u32)], mut state: u32) -> u32 {
     while representatives[state as usize] != state {
         state = representatives[state as usize];
     }
-    pairs.iter().fold(state, |state, &(gone, kept)| if gone == state { kept } else { state })
+    pairs.iter().fold(state, |state, &(dropped, kept)| if dropped == state { kept } else { state })
 }
 
 /// Something that two copies of one state are likely to share.
@@ -116,7 +118,7 @@ struct Plan {
     redirects: Vec<Redirect>,
     /// For each pair having one distribution, and for the edges that no longer need describing.
     evidence: f64,
-    /// The evidence, and what the redirected words would gain on their next step.
+    /// The evidence, and what the redirected traces would gain on their next step.
     estimate: f64,
 }
 
@@ -166,7 +168,7 @@ impl<'a> Search<'a> {
 
     /// What merging two states takes, if it is promising.
     ///
-    /// Where their edges part, the two targets must be alike and are merged in turn, or else the words
+    /// Where their edges part, the two targets must be alike and are merged in turn, or else the traces
     /// of the lighter edge must do about as well in the target of the other.
     fn plan(&self, a: u32, b: u32) -> Option<Plan> {
         let counts = |state: u32| &self.states[state as usize];
@@ -178,9 +180,9 @@ impl<'a> Search<'a> {
                 continue;
             }
             let weight = |state: u32| (state == 0, counts(state).total, Reverse(state));
-            let (gone, kept) = if weight(a) < weight(b) { (a, b) } else { (b, a) };
-            let last = self.entering[gone as usize];
-            let evidence = self.prior.bayes_factor(last, counts(gone), counts(kept));
+            let (dropped, kept) = if weight(a) < weight(b) { (a, b) } else { (b, a) };
+            let last = self.entering[dropped as usize];
+            let evidence = self.prior.bayes_factor(last, counts(dropped), counts(kept));
             let settled = self.settled[a as usize] && self.settled[b as usize];
             if !settled
                 || evidence < -self.parameters.ruled_out
@@ -188,12 +190,12 @@ impl<'a> Search<'a> {
             {
                 return None;
             }
-            plan.pairs.push((gone, kept));
+            plan.pairs.push((dropped, kept));
             plan.evidence += evidence - self.parameters.merge_penalty;
             plan.estimate += evidence - self.parameters.merge_penalty;
-            for &edge in counts(gone).edges.iter().filter(|edge| edge.target != NOWHERE) {
+            for &edge in counts(dropped).edges.iter().filter(|edge| edge.target != NOWHERE) {
                 let Ok(twin) = counts(kept).find(edge.symbol) else { continue };
-                let mut pair = [(gone, edge), (kept, counts(kept).edges[twin])];
+                let mut pair = [(dropped, edge), (kept, counts(kept).edges[twin])];
                 pair.sort_by_key(|own| own.1.count);
                 let [(source, light), (_, heavy)] = pair;
                 let [old, new] = [light, heavy]
@@ -207,15 +209,15 @@ impl<'a> Search<'a> {
                     continue;
                 }
                 let symbol = edge.symbol;
-                if let Some(&words) = self.onward.get(&(source, symbol)) {
+                if let Some(&traces) = self.onward.get(&(source, symbol)) {
                     if self.prior.bayes_factor(symbol, counts(old), counts(new)) >= 0.0 {
                         open.push((old, new));
                         continue;
                     }
-                    let gain = self.prior.bayes_factor(symbol, words, counts(new))
+                    let gain = self.prior.bayes_factor(symbol, traces, counts(new))
                         - self.prior.held_out_bayes_factor(
                             symbol,
-                            words,
+                            traces,
                             &mut counts(light.target).clone(),
                         );
                     if gain < -self.parameters.ruled_out {

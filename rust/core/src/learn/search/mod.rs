@@ -1,6 +1,6 @@
 //! Local search over a complete automaton: redirects edges, splits states and merges them.
 //!
-//! The red-blue loop decides each edge from the words that first reach it. An edge is taken again and
+//! The red-blue loop decides each edge from the traces that first reach it. An edge is taken again and
 //! again, so far more evidence is at hand once the automaton is complete.
 
 mod dense;
@@ -82,7 +82,7 @@ pub fn improve(learner: Learner<'_>, states: &mut Automaton, max_states: usize) 
 
 /// Whether a change lost more likelihood than it saved in describing the graph.
 ///
-/// Moves are judged on some words for some steps, and may miss what a state remembers for longer.
+/// Moves are judged on some traces for some steps, and may miss what a state remembers for longer.
 /// This is exact, so no move undoes a difference that the sample clearly shows.
 fn is_worse(learner: Learner<'_>, after: &Automaton, before: &Automaton) -> bool {
     let saved = (before.description_length() - after.description_length()).max(0.0);
@@ -116,12 +116,12 @@ fn decisions(states: &Automaton, splits: &[(usize, Split)], merges: &Merges) -> 
             )
         }));
     }
-    decisions.extend(merges.pairs.iter().map(|&(gone, kept, gain)| {
+    decisions.extend(merges.pairs.iter().map(|&(dropped, kept, gain)| {
         access.decision(
             Action::Merged,
-            (gone, None),
+            (dropped, None),
             Some(kept),
-            states[gone as usize].total,
+            states[dropped as usize].total,
             Some(gain),
         )
     }));

@@ -1,7 +1,7 @@
 //! Finds the best automaton of at most a given size, starting from a larger one.
 //!
 //! The search takes the same path whatever the limit, which only says when to stop and which of the
-//! sizes met may be returned. So a larger limit never gives a worse fit to the words that were read.
+//! sizes met may be returned. So a larger limit never gives a worse fit to the traces that were read.
 
 use super::dense::{Search, Table};
 use super::improve;
@@ -45,29 +45,29 @@ fn merge_cheapest(learner: Learner<'_>, states: &mut Automaton, size: usize) -> 
         let mut index = Index::new(corpus, 8.0 * parameters.shortlist_margin);
         states.iter().for_each(|state| index.add(state));
         let (mut pairs, mut partners) = (vec![], vec![]);
-        for (gone, own) in (0..).zip(states.iter()).skip(1).filter(|state| state.1.total > 0) {
+        for (dropped, own) in (0..).zip(states.iter()).skip(1).filter(|state| state.1.total > 0) {
             job.check()?;
             index.choose(own, parameters.merge_partners, &mut partners);
             partners.push(0);
             let busier = partners.iter().filter(|&&kept| {
-                kept == 0 || (states[kept as usize].total, gone) > (own.total, kept)
+                kept == 0 || (states[kept as usize].total, dropped) > (own.total, kept)
             });
             pairs.extend(busier.map(|&kept| {
                 (
-                    gone,
+                    dropped,
                     kept,
                     prior.bayes_factor(corpus.end, own, &states[kept as usize])
-                        - disagreement(states, gone, kept),
+                        - disagreement(states, dropped, kept),
                 )
             }));
         }
         pairs.sort_by(|a, b| b.2.total_cmp(&a.2));
-        // A state that takes words in does not go in the same batch.
+        // A state that takes traces in does not go in the same batch.
         let (mut went, mut took) = (vec![false; states.len()], vec![false; states.len()]);
-        pairs.retain(|&(gone, kept, _)| {
-            let free = !(went[gone as usize] || took[gone as usize] || went[kept as usize]);
-            (went[gone as usize], took[kept as usize]) =
-                (went[gone as usize] || free, took[kept as usize] || free);
+        pairs.retain(|&(dropped, kept, _)| {
+            let free = !(went[dropped as usize] || took[dropped as usize] || went[kept as usize]);
+            (went[dropped as usize], took[kept as usize]) =
+                (went[dropped as usize] || free, took[kept as usize] || free);
             free
         });
         pairs.truncate(states.len().div_ceil(16).min(states.len() - size));
@@ -78,12 +78,12 @@ fn merge_cheapest(learner: Learner<'_>, states: &mut Automaton, size: usize) -> 
     Ok(())
 }
 
-/// The words that would be led elsewhere if two states were merged. Each is taken to cost a nat.
-fn disagreement(states: &Automaton, gone: u32, kept: u32) -> f64 {
+/// The traces that would be led elsewhere if two states were merged. Each is taken to cost a nat.
+fn disagreement(states: &Automaton, dropped: u32, kept: u32) -> f64 {
     let other = &states[kept as usize];
-    let diverted = states[gone as usize].edges.iter().filter_map(|edge| {
+    let diverted = states[dropped as usize].edges.iter().filter_map(|edge| {
         let twin = other.edges[other.find(edge.symbol).ok()?];
-        let same = |target| if target == gone { kept } else { target };
+        let same = |target| if target == dropped { kept } else { target };
         (same(twin.target) != same(edge.target)).then_some(edge.count.min(twin.count))
     });
     diverted.sum::<u64>() as f64

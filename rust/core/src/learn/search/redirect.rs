@@ -1,4 +1,4 @@
-//! Finds the edges whose words would do better in another state, and leads them there.
+//! Finds the edges whose traces would do better in another state, and leads them there.
 //!
 //! An edge into a state that only looks like the right one shows no fault on the next step. It mixes
 //! the states further on, and splitting would only copy those.
@@ -45,12 +45,12 @@ pub fn redirect(
     moves.retain(|own| own.gain > 0.0);
     moves.sort_by(|a, b| b.gain.total_cmp(&a.gain));
     let access = learner.log.map(|_| states.access());
-    // No edge enters a state that another has left: two states might just swap their words.
-    let (mut deserted, mut total) = (vec![false; states.len()], 0.0);
+    // No edge enters a state that another has left: two states might just swap their traces.
+    let (mut lost_an_edge, mut total) = (vec![false; states.len()], 0.0);
     for Move { redirect, index, left, gain, .. } in moves {
         let edge = &mut states[redirect.source as usize].edges[index];
-        if edge.target == left && !deserted[redirect.target as usize] {
-            (edge.target, deserted[left as usize]) = (redirect.target, true);
+        if edge.target == left && !lost_an_edge[redirect.target as usize] {
+            (edge.target, lost_an_edge[left as usize]) = (redirect.target, true);
             total += gain;
             let Redirect { source, symbol, target } = redirect;
             learner.note(|| {

@@ -1,4 +1,4 @@
-//! Finds the edges whose words behave differently from the others in the state that they enter.
+//! Finds the edges whose traces behave differently from the others in the state that they enter.
 
 use crate::learn::Learner;
 use crate::learn::counts::{Counts, IncomingCounts};

@@ -25,7 +25,7 @@ fn an_edge_into_the_wrong_state_is_redirected() {
 }
 
 #[test]
-fn a_redirect_gains_the_log_odds_of_its_words() {
+fn a_redirect_gains_the_log_odds_of_its_traces() {
     let fixture = fixture();
     let states = fixture.automaton(&edges([2, 3, 3]));
     let (b, x) = (fixture.symbol('b'), fixture.symbol('x'));

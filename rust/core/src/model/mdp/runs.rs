@@ -27,12 +27,12 @@ impl<'a> Runs<'a> {
                 "the sample has {found}, but the outputs must be its marks, with mark_kind=\"category\""
             )));
         };
-        for (row, word) in sample.words().enumerate() {
-            let (marks, end) = sample.word_marks(row).split_at(word.len());
+        for (row, trace) in sample.words().enumerate() {
+            let (marks, end) = sample.word_marks(row).split_at(trace.len());
             if let Some(position) = marks.iter().position(|mark| mark.is_nan()) {
                 return Err(Error::Invalid(format!(
                     "row {row}, position {position}: the input {} has no output; give silence a name",
-                    sample.alphabet().quote(word[position])
+                    sample.alphabet().quote(trace[position])
                 )));
             }
             let stray = end.iter().any(|mark| !mark.is_nan());
