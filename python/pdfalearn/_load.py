@@ -44,7 +44,7 @@ def load(path: str | os.PathLike[str]) -> Any:
 
             if (model := importing.read(text, Path(path))) is not None:
                 return model
-        kind, *_ = _native.read_header(text)
+        kind = _native.read_header(text)["kind"]
         if kind not in _CLASSES:
             raise ValueError(f"unknown kind of model {kind!r}: upgrade pdfalearn")
         return getattr(pdfalearn, _CLASSES[kind])._from_json(text)

@@ -126,9 +126,13 @@ def test_bad_lines_are_named_and_spoil_no_other(watch):
     assert "13 events in 3 cases" in watch.errors
 
 
-def test_a_lone_time_in_the_future_makes_no_case_overdue(watch):
-    append(HEADER + csv_lines(rows("a", USUAL[:2])) + "b,order,2999-01-01T00:00:00\n")
-    assert watch() == []
+@pytest.mark.parametrize("stamp", ["2025-01-01T02:00:00", "2026-01-01T00:00:00", "2999-01-01"])
+def test_one_line_does_not_move_the_clock(watch, stamp):
+    events = rows("a", USUAL)
+    append(HEADER + csv_lines(events[:2]) + f"b,order,{stamp}\n")
+    assert watch("--state=s.json") == []
+    append(csv_lines(events[2:] + rows("c", USUAL, 20)))
+    assert watch("--state=s.json") == []
 
 
 def test_a_run_at_any_byte_goes_on_where_the_last_stopped(watch):
@@ -222,7 +226,8 @@ def test_finish_ends_the_open_cases_and_takes_a_last_line_without_an_end(watch):
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [
-        ("a,b\n1,2\n", [], "no line could be read as an event"),
+        ("a,b\n1,2\n", [], "give --case and --symbol"),
+        (HEADER + "a\n", [], "no line could be read as an event"),
         (b"\x1f\x8b\0\n", [], "it is compressed"),
         (HEADER + "a,order,01/02/2025 08:00\n", [], "--dayfirst or --no-dayfirst"),
         (HEADER + "a,order,1\n", ["--time=when"], "no column 'when'"),

@@ -5,6 +5,8 @@ import csv
 import inspect
 import json
 import os
+import pickle
+import re
 import subprocess
 import sys
 
@@ -34,16 +36,28 @@ def test_help_does_not_import_what_is_slow():
     assert not {"dataclasses", "graphviz", "numpy", "polars"} & set(loaded)
 
 
-def test_messages_name_flags_that_work(tmp_path):
+def test_messages_name_flags_that_work(tmp_path, capsys):
     path = tmp_path / "log.csv"
     path.write_text("id,symb,time\n1,a,01/02/2024\n1,b,02/01/2024\n")
-    with pytest.raises(FormatError, match="--dayfirst or --no-dayfirst decides"):
-        inputs.read_sample(path, arguments())
+    assert main(["inspect", str(path)]) == 2
+    assert "--dayfirst or --no-dayfirst decides" in capsys.readouterr().err
     assert inputs.read_sample(path, arguments("--dayfirst"))[0] == ("b", "a")
     assert inputs.read_sample(path, arguments("--no-dayfirst"))[0] == ("a", "b")
     assert inputs.read_sample(path, arguments("--no-time")).start_times is None
-    with pytest.raises(ValueError, match="--max-line-bytes raises"):
-        inputs.read_sample(path, arguments("--max-line-bytes", "5"))
+    assert main(["inspect", str(path), "--max-line-bytes=5"]) == 2
+    assert "--max-line-bytes raises" in capsys.readouterr().err
+
+
+def test_an_error_has_its_place_and_its_options_and_a_cell_is_never_respelled(tmp_path, capsys):
+    path = tmp_path / "log.csv"
+    path.write_text("id,symb,time\n1,a,2024-01-01\n1,b,see time=False\n")
+    with pytest.raises(FormatError) as caught:
+        read(path)
+    error = pickle.loads(pickle.dumps(caught.value))
+    assert (error.place.source, error.place.number) == (str(path), 3)
+    assert error.options == ("time_format", "order", "time")
+    assert main(["inspect", str(path)]) == 2
+    assert re.search("'see time=False' .* --no-time ignores", capsys.readouterr().err)
 
 
 def test_text_stays_text_in_a_spreadsheet(tmp_path):

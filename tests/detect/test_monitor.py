@@ -184,6 +184,16 @@ def test_a_late_event_is_taken_as_it_comes_and_counted(detector):
     assert (monitor.end("c"), monitor.counts["late"]) == ([], 1)
 
 
+def test_cases_that_can_only_end_make_room_first(plain):
+    monitor = Monitor(plain, max_cases=100, drift_rate=None)
+    alarms = monitor.push("slow", USUAL[0])
+    for case in range(1000):
+        for symbol in USUAL:
+            alarms += monitor.push(case, symbol)
+    assert alarms + monitor.push("slow", USUAL[1]) == []
+    assert (monitor.counts["dropped"], monitor.open_cases[0]) == (0, "slow")
+
+
 def test_past_max_cases_the_longest_silent_is_dropped_with_a_warning(plain):
     monitor = Monitor(plain, max_cases=200)
     monitor.push_frame(pl.DataFrame({"case": range(200), "symbol": "order"}))

@@ -80,9 +80,7 @@ def test_a_folder_of_parquet_with_partitions(saved, tmp_path):
     assert list(read(tmp_path / "log", case="day")) == [("a", "c"), ("b",)]
 
 
-@pytest.mark.parametrize(
-    "encoding", ["latin-1", "utf-8-sig", "cp850", "utf-16-le", "utf-32", "cp932"]
-)
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-8-sig", "cp1252", "utf_16_le", "cp932"])
 def test_pythons_names_of_encodings(saved, encoding):
     symbol = "表" if encoding == "cp932" else "é"
     sample = read(saved((f"{symbol} b\n" * 70_000).encode(encoding)), encoding=encoding)
@@ -103,7 +101,7 @@ def test_an_undecodable_byte_is_never_replaced(saved, content, encoding):
         read(saved(content), encoding=encoding)
 
 
-@pytest.mark.parametrize("encoding", ["klingon", "rot13", "zlib"])
+@pytest.mark.parametrize("encoding", ["cp850", "rot13", "zlib"])
 def test_what_is_no_encoding_of_text(saved, encoding):
     with pytest.raises(ValueError, match="encoding must be a name"):
         read(saved("a b\n"), encoding=encoding)

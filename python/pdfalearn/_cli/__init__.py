@@ -8,8 +8,10 @@ import argparse
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import partial
 
 from .._native import VERSION
+from .._util.messages import message_of
 from . import (
     ask,
     certify,
@@ -26,7 +28,7 @@ from . import (
     score,
     watch,
 )
-from .errors import describe
+from .errors import describe, with_flags
 from .streams import guarded
 
 _ERROR = 2
@@ -68,8 +70,10 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    print(f"pdfalearn: warning: {message}", file=sys.stderr)
+def _show_warning(
+    arguments: argparse.Namespace, warning: Warning, *_: object, **__: object
+) -> None:
+    print(f"pdfalearn: warning: {with_flags(message_of(warning), arguments)}", file=sys.stderr)
 
 
 def _run(argv: Sequence[str] | None) -> int:
@@ -81,7 +85,7 @@ def _run(argv: Sequence[str] | None) -> int:
                     setattr(arguments, name, "-")
             with warnings.catch_warnings():
                 warnings.simplefilter("default", UserWarning)
-                warnings.showwarning = _show_warning
+                warnings.showwarning = partial(_show_warning, arguments)
                 status: int = arguments.run(arguments)
         finally:
             sys.stdout.flush()

@@ -4,23 +4,24 @@ from __future__ import annotations
 
 import argparse
 import re
-import shlex
 import sys
-import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import pdfalearn
 
+from .._formats.option_values import as_moment
 from .._formats.options import ReadOptions
-from .._formats.values import as_moment
 from .._util.files import unpacked
 from .._util.messages import warn
 from . import output
+from .errors import with_flags
 
 if TYPE_CHECKING:
+    from .._data.summary import Reading
     from .._model.saved import Saved
 
+_Reading = TypeVar("_Reading", bound="Reading")
 _OPTIONS = ReadOptions.declared
 # How `save` begins a file, even after a tool has indented it.
 _SAVED = re.compile(rb'\s*\{\s*"format"\s*:\s*"pdfalearn"')
@@ -69,34 +70,15 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def for_a_shell(message: object) -> str:
-    """A message of `read`, with the options that it names spelled as flags."""
-
-    def respell(found: re.Match[str]) -> str:
-        name, value = found[1], (found[2] or "").lstrip("=").strip('"')
-        if value == "False":
-            return flag(f"no_{name}")
-        if value in ("", "True"):
-            return flag(name)
-        return f"{flag(name)}{'=' if value.startswith('-') else ' '}{shlex.quote(value)}"
-
-    option = (
-        rf'(?<=[ (])({"|".join(_OPTIONS)})(=(?:True|False|\d+|"[^"]*"|(?![^ ,.;)]))|(?= raises))'
-    )
-    return re.sub(option, respell, str(message))
-
-
 def read_quietly(paths: str | list[str], arguments: argparse.Namespace) -> pdfalearn.Sample:
     """The sample in some files, read as the command's options say."""
-    try:
-        with warnings.catch_warnings(record=True) as remarks:
-            sample = pdfalearn.read(paths, **given(arguments, "threads", *_OPTIONS))
-    except ValueError as error:
-        error.args = (for_a_shell(error),)
-        raise
-    for remark in remarks:
-        warnings.warn(for_a_shell(remark.message), remark.category, stacklevel=2)
-    return sample
+    return pdfalearn.read(paths, **given(arguments, "threads", *_OPTIONS))
+
+
+def notes_with_flags(reading: _Reading, arguments: argparse.Namespace) -> _Reading:
+    from dataclasses import replace
+
+    return replace(reading, notes=tuple(with_flags(note, arguments) for note in reading.notes))
 
 
 def read_sample(path: str, arguments: argparse.Namespace) -> pdfalearn.Sample:
@@ -108,7 +90,8 @@ def read_sample(path: str, arguments: argparse.Namespace) -> pdfalearn.Sample:
         arguments.input_is_used = True
     use_templates(sample, arguments)
     if reading := sample._columns.reading:
-        print(f"pdfalearn: read {for_a_shell(reading.headline(sample._core))}", file=sys.stderr)
+        headline = notes_with_flags(reading, arguments).headline(sample._core)
+        print(f"pdfalearn: read {headline}", file=sys.stderr)
     return sample
 
 
@@ -120,7 +103,7 @@ def use_templates(owner: pdfalearn.Sample | Saved, arguments: argparse.Namespace
 
 def moment(name: str, sample: pdfalearn.Sample, arguments: argparse.Namespace) -> Any:
     """The flag `name`, which is in the zone or the unit that the times of `sample` were in."""
-    from .._formats.stated import in_utc
+    from .._formats.traces.stated import in_utc
 
     if (value := getattr(arguments, name)) is None:
         return None

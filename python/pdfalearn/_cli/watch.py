@@ -31,8 +31,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from .watching import watch
 
-    try:
-        return watch(arguments)
-    except ValueError as error:
-        error.args = (inputs.for_a_shell(error),)
-        raise
+    return watch(arguments)

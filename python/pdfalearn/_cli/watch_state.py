@@ -3,88 +3,95 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass, field
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, is_dataclass
 from pathlib import Path
-from typing import Any
+from types import UnionType
+from typing import Any, get_args, get_origin, get_type_hints
 
-from .. import _native
-from .._detect.detector import Detector
 from .._detect.monitor import Monitor
-from .._formats.growing import Position
-from .._formats.records import Layout
-
-_NONE = type(None)
-_TYPES = {
-    "position": {"offset": {int}, "lines": {int}, "signature": {str}, "skipping": {bool}},
-    "layout": {
-        "format": {str, _NONE},
-        "separator": {str, _NONE},
-        "names": {list},
-        "dayfirst": {bool, _NONE},
-        "is_dated": {bool, _NONE},
-        "month": {int, _NONE},
-    },
-}
+from .._formats.live.follower import Progress
+from .._formats.live.reader import Layout
+from .._native import FileLock, FormatError
 
 
 @dataclass
-class State:
-    """All that a later run needs. `clock` is the latest time in the input."""
+class Position:
+    """Where the input stands. `times` are those of its `Clock`."""
 
-    monitor: Monitor
-    position: Position = field(default_factory=Position)
+    progress: Progress = field(default_factory=Progress)
     layout: Layout = field(default_factory=Layout)
-    clock: float | None = None
-
-    def save(self, path: str) -> None:
-        """One file is replaced in one step, so the cases and the position always agree."""
-        own = {
-            "position": asdict(self.position),
-            "layout": asdict(self.layout),
-            "clock": self.clock,
-        }
-        text = self.monitor._to_json().rstrip().removesuffix("}")
-        _native.write_atomically(path, f'{text},"watch":{json.dumps(own)}}}\n'.encode())
+    times: list[float] = field(default_factory=list)
 
 
-def resume(path: str, detector: Detector, options: dict[str, Any]) -> State:
-    """The state that was saved at `path`, with those of a monitor's `options` that were given."""
+@contextmanager
+def locked(path: str) -> Iterator[None]:
+    """Keeps other watchers from a state file. Saving replaces that, so a second file is locked."""
+    state = Path(os.path.realpath(path))
     try:
-        text = Path(path).read_text(encoding="utf-8-sig")
-        if (kind := _native.read_header(text)[0]) != "monitor":
-            raise ValueError(f"it holds a {kind}, not a monitor")
-        saved = json.loads(text)
-        state = State(Monitor._from_json(text))
-        if (own := saved.get("watch")) is not None:
-            _check(own)
-            state.position, state.layout = Position(**own["position"]), Layout(**own["layout"])
-            state.clock = own["clock"]
+        lock = FileLock(state.with_name(f".{state.name}.lock"))
+    except BlockingIOError:
+        raise ValueError(
+            f"{path}: another watch is using it: stop that, or give another --state"
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def save(path: str, monitor: Monitor, position: Position) -> None:
+    """One file is replaced in one step, so the cases and the position always agree."""
+    monitor._core.save(path, json.dumps(monitor._fields() | {"watch": asdict(position)}))
+
+
+def resume(path: str, wanted: Monitor, given: dict[str, Any]) -> tuple[Monitor, Position]:
+    """What was saved at `path`, with the options of `wanted` that were `given`."""
+    try:
+        loaded = Monitor._CORE.load(path)
+        monitor, record = Monitor._from_parts(**loaded), loaded["header"]["watch"]
+        position = (
+            Position() if record is None else _parsed(_upgraded(json.loads(record)), Position)
+        )
+        bytes.fromhex(position.progress.carried)
     except (ValueError, RecursionError) as error:
-        raise _native.FormatError(f"{path}: {error}") from None
-
+        raise FormatError(f"{path}: {error}") from None
     afresh = "remove it to start afresh, or give another --state"
-    if state.monitor.detector != detector:
+    if monitor.detector != wanted.detector:
         raise ValueError(f"{path}: its cases were judged by another detector: {afresh}")
-    wanted = Monitor(detector, **options)
-    changes = {name: getattr(wanted, name) for name in options}
-    changes = {name: new for name, new in changes.items() if new != getattr(state.monitor, name)}
-    if "drift_rate" in changes:
+    if "drift_rate" in given and monitor.drift_rate != wanted.drift_rate:
         raise ValueError(f"{path}: its drift rate cannot be changed: {afresh}")
-    if changes:
-        saved["model"] |= changes
-        state.monitor = Monitor._from_json(json.dumps(saved))
-    return state
+    limits = (getattr(wanted if name in given else monitor, name) for name in ("idle", "max_cases"))
+    monitor._core.set_limits(*limits)
+    return monitor, position
 
 
-def _check(own: Any) -> None:
-    def fits(part: Any, types: dict[str, Any]) -> bool:
-        has_keys = isinstance(part, dict) and part.keys() == types.keys()
-        return has_keys and all(type(part[name]) in types[name] for name in types)
+def _upgraded(record: Any) -> Any:
+    """Release 0.2.0 kept a place in one file, and the latest time."""
+    match record:
+        case {"position": {"offset": offset} as cursor, "layout": layout, "clock": clock}:
+            progress = {"cursors": [cursor] if offset else []}
+            return {"progress": progress, "layout": layout, "times": [clock] * (clock is not None)}
+    return record
 
-    if not (
-        fits(own, {"position": {dict}, "layout": {dict}, "clock": {float, int, _NONE}})
-        and all(fits(own[name], types) for name, types in _TYPES.items())
-        and 0 <= own["position"]["offset"] < 2**62
-        and all(isinstance(name, str) for name in own["layout"]["names"])
+
+def _parsed(value: Any, kind: Any) -> Any:
+    """A value from JSON as one of the annotated type `kind`."""
+    origin, arguments = get_origin(kind), get_args(kind)
+    if is_dataclass(kind) and isinstance(kind, type) and isinstance(value, dict):
+        kinds = get_type_hints(kind)
+        if value.keys() <= kinds.keys():
+            return kind(**{name: _parsed(item, kinds[name]) for name, item in value.items()})
+    elif origin is UnionType:
+        return None if value is None else _parsed(value, arguments[0])
+    elif origin is list and isinstance(value, list):
+        return [_parsed(item, arguments[0]) for item in value]
+    elif origin is dict and isinstance(value, dict):
+        return {key: _parsed(item, arguments[1]) for key, item in value.items()}
+    elif (kind is float and type(value) in (int, float)) or (
+        type(value) is kind and (kind is not int or 0 <= value < 2**128)
     ):
-        raise ValueError("its record of the input is not valid")
+        return value
+    raise ValueError("its record of the input is not valid")

@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from typing import Any
@@ -20,26 +20,30 @@ from .._data.symbols import END
 from .._detect.alarm import Alarm
 from .._detect.detector import Detector
 from .._detect.monitor import Monitor
-from .._detect.rows import Floats, Rows, seconds, texts
-from .._formats.growing import Growing, open_growing
-from .._formats.live import UNUSED, Arrivals, LiveReader
+from .._detect.rows import Rows, texts
+from .._formats.live.chunks import Input, Pipe
+from .._formats.live.clock import Clock
+from .._formats.live.follower import Follower
+from .._formats.live.reader import UNUSED, Batch, LiveReader
+from .._formats.option_values import as_span
 from .._formats.options import ReadOptions
-from .._formats.values import as_span
+from .._formats.traces.selection import Remarks
 from .._native import FormatError
 from .._util.messages import listing, warn
 from .._util.text import counted, printable
-from . import inputs, output
+from . import inputs, output, watch_state
 from .detect import load_detector
-from .watch_state import State, resume
+from .errors import describe
+from .watch_state import Position
 
 # The seconds between two looks at a quiet input.
 _POLL = 0.1
 # Saving waits for this many times as long as it last took.
 _SAVING_PAUSE = 5
-# So many bad lines are each warned of. Ten times as many, with no event, are an error.
-_TOLD = 10
-# A lone time this far past the wall clock is a mistake, and does not move the monitor's.
-_FUTURE = 86_400.0
+# The first so many faulty lines each get a warning.
+_WARNINGS = 10
+# Once so many lines are faulty, the run stops at once if they outnumber the events.
+_MAX_FAULTS = 1000
 # Plain numbers from this on are seconds since 1970, or finer units, which only slows the clock.
 _EPOCH_LIKE = 1e8
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
@@ -50,27 +54,23 @@ def watch(arguments: argparse.Namespace) -> int:
         raise ValueError("--state needs a file")
     output.check_targets([arguments.detector, arguments.file], arguments.state)
     detector = load_detector(arguments.detector)
-    options, settings = _read_options(detector, arguments), _monitor_options(arguments)
+    options = _read_options(detector, arguments)
+    settings = _monitor_options(options, arguments)
     if unknown := set(arguments.end or ()) - set(map(str, detector.model.symbols)):
         warn(f"--end names {listing(sorted(unknown))}, which the normal traces do not have")
-    if arguments.state is not None and Path(arguments.state).exists():
-        state = resume(arguments.state, detector, settings)
-    else:
-        state = State(Monitor(detector, **settings))
-    if state.monitor.idle is None and not (arguments.end or arguments.finish):
-        warn("without --end or --idle no case ever ends, so neither ends nor drift are judged")
-    watcher = _Watcher(state, options, arguments)
-    position = None if arguments.state is None else state.position
-    follow = not (arguments.once or arguments.finish)
-    with (
-        closing(
-            open_growing(arguments.file, position, options.max_line_bytes, follow=follow)
-        ) as lines,
-        _stop_signals() as stops,
-    ):
-        watcher.run(lines, stops)
-    skipped = f", {counted(watcher.skipped, 'line')} skipped" * bool(watcher.skipped)
-    print(f"pdfalearn: {str(state.monitor).removeprefix('Monitor: ')}{skipped}", file=sys.stderr)
+    monitor, position = Monitor(detector, **settings), Position()
+    with nullcontext() if arguments.state is None else watch_state.locked(arguments.state):
+        if arguments.state is not None and Path(arguments.state).exists():
+            monitor, position = watch_state.resume(arguments.state, monitor, settings)
+        if monitor.idle is None and not (arguments.end or arguments.finish):
+            warn("without --end or --idle no case ever ends, so neither ends nor drift are judged")
+        watcher = _Watcher(monitor, position, options, arguments)
+        lines = _open(watcher.reader, position, options, arguments)
+        with closing(lines), _stop_signals() as stops:
+            watcher.run(lines, stops)
+    skipped = watcher.skipped.faults + watcher.skipped.unmatched
+    remark = f", {counted(skipped, 'line')} skipped" * bool(skipped)
+    print(f"pdfalearn: {str(monitor).removeprefix('Monitor: ')}{remark}", file=sys.stderr)
     if signal.SIGINT in stops:
         raise KeyboardInterrupt
     return int(watcher.has_alarmed)
@@ -97,12 +97,28 @@ def _read_options(detector: Detector, arguments: argparse.Namespace) -> ReadOpti
     return options
 
 
-def _monitor_options(arguments: argparse.Namespace) -> dict[str, Any]:
+def _monitor_options(reading: ReadOptions, arguments: argparse.Namespace) -> dict[str, Any]:
     """Those that were given. The pause that cut the normal traces ends a live one too."""
     options = inputs.given(arguments, "idle", "max_cases", "drift_rate")
-    if arguments.gap is not None:
-        options.setdefault("idle", arguments.gap)
+    if reading.gap is not None:
+        options.setdefault("idle", reading.gap)
     return options | ({"drift_rate": None} if arguments.no_drift else {})
+
+
+def _open(
+    reader: LiveReader, position: Position, options: ReadOptions, arguments: argparse.Namespace
+) -> Input:
+    path, limit = Path(arguments.file), options.max_line_bytes
+    if arguments.file == "-":
+        if sys.stdin is None:
+            raise ValueError("standard input is closed")
+        return Pipe("standard input", sys.stdin.buffer, limit)  # type: ignore[arg-type]
+    if path.exists() and not path.is_file():
+        return Pipe(arguments.file, path.open("rb"), limit)
+    # With a state, a later run will read the rest of a half-written line.
+    is_complete = arguments.finish or (arguments.once and arguments.state is None)
+    follow = not (arguments.once or arguments.finish)
+    return Follower(path, position.progress, limit, follow, is_complete, reader.is_header)
 
 
 @contextmanager
@@ -125,102 +141,106 @@ def _stop_signals() -> Iterator[list[int]]:
             signal.signal(number, handler)
 
 
-class _Watcher:
-    def __init__(self, state: State, options: ReadOptions, arguments: argparse.Namespace) -> None:
-        self._state, self._monitor, self._arguments = state, state.monitor, arguments
-        self._reader = LiveReader(arguments.file, options, state.layout, self._skip)
-        grace = arguments.grace
-        self._grace = (
-            1.0 if grace is None else 0.0 if grace == "0" else as_span("grace", grace).seconds
-        )
-        self.has_alarmed, self._faults, self._unmatched, self._first_fault = False, 0, 0, ""
-        self._is_saved, self._next_save = False, 0.0
-        # When the clock was last read from an event, and whether that event was in the future.
-        self._clock_at, self._was_ahead = time.monotonic(), False
+class _SkippedLines:
+    """Counts the lines that give no event, and warns of them ever more seldom."""
 
-    def run(self, lines: Growing, stops: list[int]) -> None:
-        state = self._state
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        self._arguments, self.faults, self.unmatched, self.first = arguments, 0, 0, ""
+
+    def add(self, remarks: Remarks) -> None:
+        # Many lines of a log are about no case, so only the first is warned of.
+        if remarks.unmatched.rows and not self.unmatched:
+            self._warn(remarks.unmatched.examples[0], ", and will skip others so")
+        self.unmatched += remarks.unmatched.rows
+        faults, before = remarks.incomplete, self.faults
+        self.faults += faults.rows
+        for error in faults.examples[: max(_WARNINGS - before, 0)]:
+            self._warn(error)
+        if self.faults > _WARNINGS and self.faults.bit_length() > before.bit_length():
+            self._warn(faults.examples[-1], f" ({self.faults:,} so far)")
+
+    def _warn(self, error: ValueError, ending: str = "") -> None:
+        cause = printable(describe(error, self._arguments))
+        self.first = self.first or cause
+        warn(f"skipped {cause}{ending}")
+
+
+class _Watcher:
+    def __init__(
+        self,
+        monitor: Monitor,
+        position: Position,
+        options: ReadOptions,
+        arguments: argparse.Namespace,
+    ) -> None:
+        self._monitor, self._position, self._arguments = monitor, position, arguments
+        self.skipped, self.has_alarmed = _SkippedLines(arguments), False
+        self.reader = LiveReader(
+            arguments.file, options, position.layout, self._push, self.skipped.add
+        )
+        self._clock, self._may_skip = Clock(position.times), options.skip_incomplete
+        grace = "1s" if arguments.grace is None else arguments.grace
+        self._grace = 0.0 if grace == "0" else as_span("grace", grace).seconds
+        self._events_before = monitor.counts["events"]
+        self._is_saved, self._next_save = False, 0.0
+
+    def run(self, lines: Input, stops: list[int]) -> None:
         while not (stops or lines.has_ended):
-            if (chunk := lines.read(_POLL)) is not None:
-                for arrivals in self._reader.read(chunk):
-                    self._push(arrivals)
-                state.position, self._is_saved = lines.position, False
-                self._refuse_if_unread(self._faults >= 10 * _TOLD)
-            elif not lines.has_ended:
+            is_silent = True
+            for _ in lines.poll(self.reader.read, _POLL):
+                is_silent = self._is_saved = False
+                if stops:
+                    break
+                self._save_if_due()
+            if is_silent and not lines.has_ended:
                 self._tick_in_silence()
-            if time.monotonic() >= self._next_save:
-                self._save()
-        self._refuse_if_unread(self.skipped > 0)
+                self._save_if_due()
+        self._refuse_if_unread(_WARNINGS)
+        if self.skipped.first and not self._monitor.counts["events"]:
+            raise FormatError(f"no line could be read as an event. {self.skipped.first}")
         if self._arguments.finish and not stops:
-            for case in self._monitor.open_cases:
-                self._report(self._monitor.end(case))
-        self._is_saved = False
+            self._report(self._monitor._alarms(self._monitor._core.end_all()))
         self._save()
 
-    @property
-    def skipped(self) -> int:
-        return self._faults + self._unmatched
+    def _refuse_if_unread(self, least: int) -> None:
+        """An input of which little can be read is not one without alarms."""
+        if self._is_mostly_unread(least):
+            events = self._monitor.counts["events"] - self._events_before
+            raise FormatError(
+                f"{self.skipped.faults:,} lines could not be read, and only {events:,} could. "
+                f"{self.skipped.first}. --skip-incomplete says that such lines are to be expected"
+            )
 
-    def _push(self, arrivals: Arrivals) -> None:
-        # Many lines of a log are about no case, so only the first is warned of.
-        if arrivals.unmatched and not self._unmatched:
-            self._first_fault = self._first_fault or arrivals.unmatched[0]
-            warn(inputs.for_a_shell(f"skipped {arrivals.unmatched[0]}, and will skip others so"))
-        self._unmatched += len(arrivals.unmatched)
-        if len(arrivals.cases):
-            self._report(self._monitor._push_rows(self._rows(arrivals)))
+    def _is_mostly_unread(self, least: int) -> bool:
+        events = self._monitor.counts["events"] - self._events_before
+        is_expected = self._may_skip and self._monitor.counts["events"] > 0
+        return not is_expected and self.skipped.faults >= max(least, events + 1)
 
-    def _skip(self, fault: str) -> None:
-        self._faults += 1
-        self._first_fault = self._first_fault or fault
-        if self._faults <= _TOLD or self._faults.bit_count() == 1:
-            total = f" ({self._faults:,} so far)" * (self._faults > _TOLD)
-            warn(printable(inputs.for_a_shell(f"skipped {fault}{total}")))
-
-    def _refuse_if_unread(self, has_tried: bool) -> None:
-        """An input of which nothing can be read is not one without alarms."""
-        if has_tried and not self._monitor.counts["events"]:
-            raise FormatError(f"no line could be read as an event. {self._first_fault}")
-
-    def _rows(self, arrivals: Arrivals) -> Rows:
-        cases, symbols, times, marks, _ = arrivals
-        rows = Rows(texts(cases), texts(symbols))
-        rows.ends = symbols.is_in(self._arguments.end or []).to_numpy()
+    def _push(self, batch: Batch) -> None:
+        cases, symbols, times, marks = batch
+        rows, model = Rows(cases, symbols), self._monitor.model
+        if self._arguments.end:
+            is_end = [name in self._arguments.end for name in symbols.names]
+            rows.ends = np.array(is_end, bool)[symbols.codes]
         if times is None:
             # The time of reading can tell silence, but a backlog would make nonsense of durations.
-            if self._monitor.model.seconds and marks is None:
+            if model.seconds and marks is None:
                 warn("the detector has durations, but without times none is scored: give --time")
-            rows.times = np.full(len(rows), time.time())
-            if marks is None and self._monitor.model.mark_kind == "real":
+            times = np.full(len(rows), time.time())
+            if marks is None and model.mark_kind == "real":
                 marks = np.full(len(rows), np.nan)
-        else:
-            rows.times = seconds(times)
-        rows.ticks = self._clock(rows.times) - self._grace
+        rows.times, rows.ticks = times, self._clock.advance(times) - self._grace
         if isinstance(marks, np.ndarray):
             rows.marked, rows.reals = np.ones(len(rows), bool), marks
         elif marks is not None:
             rows.marked, rows.categories = marks.is_not_null().to_numpy(), texts(marks)
-        return rows
-
-    def _clock(self, times: Floats) -> Floats:
-        """The time that each event vouches for, or NaN."""
-        ahead = times > time.time() + _FUTURE
-        is_lone = ahead & ~np.append(self._was_ahead, ahead[:-1])
-        self._was_ahead, state = bool(ahead[-1]), self._state
-        if not is_lone.all():
-            latest = float(times[~is_lone].max())
-            state.clock = latest if state.clock is None else max(latest, state.clock)
-            self._clock_at = time.monotonic()
-        return np.where(is_lone, np.nan, times)
+        self._report(self._monitor._push_rows(rows))
 
     def _tick_in_silence(self) -> None:
-        """The log's clock runs on from its latest time, so that a dead system is noticed."""
-        clock = self._state.clock
-        if clock is not None and (self._state.layout.is_dated or clock > _EPOCH_LIKE):
+        now = self._clock.in_silence()
+        if now is not None and (self._position.layout.is_dated or now > _EPOCH_LIKE):
             before = self._monitor.counts
-            self._report(
-                self._monitor.tick(clock + time.monotonic() - self._clock_at - self._grace)
-            )
+            self._report(self._monitor.tick(now - self._grace))
             self._is_saved &= self._monitor.counts == before
 
     def _report(self, alarms: list[Alarm]) -> None:
@@ -232,7 +252,7 @@ class _Watcher:
 
     def _record(self, alarm: Alarm) -> dict[str, object]:
         moment: object = alarm.time
-        if alarm.time is not None and self._state.layout.is_dated is not False:
+        if alarm.time is not None and self._position.layout.is_dated is not False:
             with suppress(OverflowError):
                 moment = (_EPOCH + timedelta(seconds=alarm.time)).isoformat()
         return {
@@ -248,9 +268,16 @@ class _Watcher:
             "detail": alarm.detail,
         }
 
+    def _save_if_due(self) -> None:
+        """Lines that may yet end the run with an error are not saved as read."""
+        self._refuse_if_unread(_MAX_FAULTS)
+        is_due = not self._is_saved and time.monotonic() >= self._next_save
+        if is_due and not self._is_mostly_unread(_WARNINGS):
+            self._save()
+
     def _save(self) -> None:
-        if self._arguments.state is not None and not self._is_saved:
-            start = time.monotonic()
-            self._state.save(self._arguments.state)
+        if self._arguments.state is not None:
+            start, self._position.times = time.monotonic(), self._clock.times
+            watch_state.save(self._arguments.state, self._monitor, self._position)
             now = time.monotonic()
             self._is_saved, self._next_save = True, now + _SAVING_PAUSE * (now - start)

@@ -1,16 +1,15 @@
 """One order of day and month for each column of dates, whatever a partition shows by itself."""
 
 from dataclasses import replace
-from typing import cast
 
-from .._formats.column import Column, DayOrder
-from .._formats.dates import read_both_ways
-from .._formats.day_order import Clues
-from .._formats.events import Events
+from .._formats.columns.column import Column, DayOrder
+from .._formats.events.events import Events
 from .._formats.options import TableOptions
-from .._formats.times import starts_with_text
+from .._formats.times.dates import read_both_ways
+from .._formats.times.day_order import Clues
+from .._formats.times.times import starts_with_text
 from .._util import polars as pl
-from .positions import Where
+from .positions import table_order
 
 
 def clues(events: Events, options: TableOptions) -> dict[str, Clues]:
@@ -25,7 +24,7 @@ def clues(events: Events, options: TableOptions) -> dict[str, Clues]:
 
 def _clues(column: Column) -> Clues:
     *_, found = read_both_ways(column)
-    return found.renumbered(lambda row: cast(Where, column.place(row)).position)
+    return found.renumbered(lambda row: table_order(column.place(row)))
 
 
 def day_orders(parts: list[dict[str, Clues]]) -> dict[str, DayOrder]:
@@ -38,6 +37,6 @@ def with_day_orders(events: Events, orders: dict[str, DayOrder], needs_times: bo
         return replace(column, day_order=orders.get(column.name))
 
     times = tuple(map(told, events.times))
-    if times and not needs_times and times[0].day_order and times[0].day_order.fault:
+    if times and not needs_times and times[0].day_order and times[0].day_order.error:
         times = ()
     return replace(events, times=times, start=events.start and told(events.start))

@@ -11,9 +11,11 @@ from dask.delayed import delayed
 
 from .._data.sample import Sample, as_sample
 from .._data.symbols import Symbol, Word
-from .._formats.cases import Remarks, Selected, Survey, arrange, complete
 from .._formats.options import TableOptions
-from .._formats.stated import with_endings
+from .._formats.traces.building import arrange, complete
+from .._formats.traces.selection import Remarks, Selected
+from .._formats.traces.stated import with_endings
+from .._formats.traces.survey import Survey
 from .._util.job import job
 from .tables import selected_parts
 

@@ -8,7 +8,8 @@ import pandas as pd
 from dask.delayed import delayed
 
 from .._formats.options import TableOptions
-from .._formats.selection import found_cases, unmatched_message
+from .._formats.traces.selection import NO_CASE, Remarks, Skipped, found_cases
+from .._util.messages import Place, fault
 from .positions import POSITION, place
 from .shards import Shard
 
@@ -46,9 +47,9 @@ def _found(
 
 
 def matched(shards: list[Any]) -> tuple[list[Any], Any]:
-    """The delayed shards with only the rows that have a case, and messages about the rest."""
-    messages = delayed(_messages)([delayed(_tally)(shard) for shard in shards])
-    return [delayed(_matched)(shard) for shard in shards], messages
+    """The delayed shards with only the rows that have a case, and remarks about the rest."""
+    remarks = delayed(_unmatched)([delayed(_tally)(shard) for shard in shards])
+    return [delayed(_matched)(shard) for shard in shards], remarks
 
 
 def _matched(shard: Shard) -> Shard:
@@ -61,9 +62,11 @@ def _tally(shard: Shard) -> tuple[int, int, list[int]]:
     return int((counts == 0).sum()), int(counts.sum()), positions[counts > 0].tolist()
 
 
-def _messages(tallies: list[tuple[int, int, list[int]]]) -> tuple[str, ...]:
+def _unmatched(tallies: list[tuple[int, int, list[int]]]) -> Remarks:
     found, unmatched, positions = zip(*tallies, strict=True)
     if not sum(unmatched):
-        return ()
-    first = place(sorted(position for own in positions for position in own), 0)
-    return (unmatched_message(sum(unmatched), first, sum(found), "the table"),)
+        return Remarks()
+    if not sum(found):
+        raise fault(Place("the table"), NO_CASE + " in any row")
+    first = place([min(position for part in positions for position in part)], 0)
+    return Remarks(Skipped(sum(unmatched), (fault(first, NO_CASE),)))

@@ -5,14 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from .._util.messages import Place
+
 POSITION = "__pdfalearn_position__"
 _ROW_BITS = 40
-
-
-class Where(str):
-    """A place in a message, which still knows its position."""
-
-    position: int
 
 
 def numbered(partition: Any, partition_info: Mapping[str, Any] | None = None) -> Any:
@@ -20,8 +16,11 @@ def numbered(partition: Any, partition_info: Mapping[str, Any] | None = None) ->
     return partition.assign(**{POSITION: first + np.arange(len(partition), dtype=np.int64)})
 
 
-def place(positions: Any, row: int) -> Where:
-    number, index = divmod(position := int(positions[row]), 1 << _ROW_BITS)
-    where = Where(f"partition {number}, row {index} (counting from 0)")
-    where.position = position
-    return where
+def place(positions: Any, row: int) -> Place:
+    partition, index = divmod(int(positions[row]), 1 << _ROW_BITS)
+    return Place(f"partition {partition}", index, "row", 0)
+
+
+def table_order(place: Place) -> tuple[int, str, int | None]:
+    """Sorts places as their rows stand in the table. A longer name has a larger number."""
+    return len(place.source), place.source, place.number

@@ -14,7 +14,7 @@ import numpy as np
 from dask.delayed import delayed
 
 from .._data.sample import Sample
-from .._formats.cases import Remarks
+from .._formats.traces.selection import Remarks
 from .parts import Part, event_bytes, stored_bytes
 
 

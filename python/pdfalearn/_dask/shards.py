@@ -20,9 +20,9 @@ from dask.delayed import delayed
 from numpy.typing import NDArray
 
 from .._data.summary import Reading
-from .._formats.coded import Coded, Rows, stacked
-from .._formats.frames import FrameTable, frame_table
-from .._formats.table import Fetched
+from .._formats.columns.coded import Coded, Rows, stacked
+from .._formats.tables.frames import FrameTable, frame_table
+from .._formats.tables.table import Fetched
 from .._util import polars as pl
 from .positions import POSITION, place
 
@@ -86,8 +86,7 @@ class Shard:
         """A column, or its first rows."""
         if name not in self.coded:
             return self.plain.get_column(name).slice(0, rows)
-        names, codes = self.coded[name].used(np.arange(len(self.plain))[:rows])
-        return pl.Series([*names, None], dtype=pl.String).gather(np.minimum(codes, len(names)))
+        return self.coded[name].used(np.arange(len(self.plain))[:rows]).series()
 
     def take(self, rows: Rows) -> Shard:
         return Shard({name: own.used(rows) for name, own in self.coded.items()}, self.plain[rows])

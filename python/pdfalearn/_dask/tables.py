@@ -11,16 +11,21 @@ import numpy as np
 import pandas as pd
 from dask.delayed import delayed
 
-from .._formats.cases import Remarks, Selected, select
-from .._formats.coded import is_whole
-from .._formats.column import DayOrder
-from .._formats.day_order import Clues
-from .._formats.events import Events
-from .._formats.frames import NUMBER_KINDS, frame_table
-from .._formats.names import Header
+from .._formats.columns.coded import is_whole
+from .._formats.columns.column import DayOrder
+from .._formats.events.events import Events
+from .._formats.events.from_table import (
+    find_roles,
+    table_events,
+    warn_of_unused_times,
+    with_list_column,
+)
 from .._formats.options import TableOptions
-from .._formats.table import PREVIEW_ROWS
-from .._formats.tables import find_roles, table_events, warn_of_unused_times, with_list_column
+from .._formats.tables.frames import NUMBER_KINDS, frame_table
+from .._formats.tables.names import Header
+from .._formats.tables.table import PREVIEW_ROWS
+from .._formats.times.day_order import Clues
+from .._formats.traces.selection import Remarks, Selected, select
 from .._util import polars as pl
 from . import dates, patterns
 from .positions import numbered
@@ -66,9 +71,9 @@ def selected_parts(frame: Any, options: TableOptions) -> tuple[list[Any], TableO
         events, options = patterns.with_cases(events, options)
     is_whole_already = roles.sequence and options.case_pattern is None
     layout = Layout(options.case, coded | {*options.case}, plain)
-    shards, messages = (as_shards if is_whole_already else by_case)(events, layout), ()
+    shards, remarks = (as_shards if is_whole_already else by_case)(events, layout), None
     if options.case_pattern is not None:
-        shards, messages = patterns.matched(shards)
+        shards, remarks = patterns.matched(shards)
     kinds = delayed(_widest)([delayed(_kinds)(s, inferred) for s in shards]) if inferred else {}
     settings = delayed(options, traverse=False)
     dated = (narrow.dtypes[names[index]] for index in (*roles.time, *roles.date, *roles.start))
@@ -77,7 +82,7 @@ def selected_parts(frame: Any, options: TableOptions) -> tuple[list[Any], TableO
         orders = delayed(dates.day_orders)([delayed(_clues)(p, kinds, settings) for p in shards])
     # What is said of the whole table is said once, with its first part.
     return [
-        delayed(_selected)(p, kinds, settings, orders, needs_times, () if number else messages)
+        delayed(_selected)(p, kinds, settings, orders, needs_times, None if number else remarks)
         for number, p in enumerate(shards)
     ], options
 
@@ -142,8 +147,8 @@ def _selected(
     options: TableOptions,
     orders: dict[str, DayOrder],
     needs_times: bool,
-    messages: tuple[str, ...],
+    remarks: Remarks | None,
 ) -> Selected:
     events = dates.with_day_orders(_events(shard, kinds, options), orders, needs_times)
     selected = select(events, options)
-    return replace(selected, remarks=Remarks(others=messages) + selected.remarks)
+    return replace(selected, remarks=(remarks or Remarks()) + selected.remarks)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _native
-from .._util.messages import listing, quote
+from .._util.messages import listing, phrase, quote
 from .symbols import Symbol, symbol_indices
 
 # A mask, the name of an attribute that holds one, or `False` for no case at all.
@@ -58,7 +58,10 @@ def _mask(
     if isinstance(unfinished, str):
         if unfinished not in attributes:
             raise ValueError(
-                f"unfinished= names no attribute of the sample, which has {listing(attributes)}"
+                phrase(
+                    "{unfinished=} names no attribute of the sample, which has {}",
+                    listing(attributes),
+                )
             )
         return _truths(unfinished, attributes[unfinished])
     mask = as_mask(unfinished)
@@ -80,7 +83,11 @@ def _truths(name: str, values: NDArray[Any]) -> NDArray[np.bool_]:
         if text.lower() not in _TRUTHS:
             shown = "an empty cell" if text in ("None", "nan") else quote(text)
             raise ValueError(
-                f"unfinished={quote(name)} must be true or false for each case, not {shown}: "
-                "final= takes the symbols with which a case ends"
+                phrase(
+                    "unfinished={} must be true or false for each case, not {}: {final=} takes the"
+                    " symbols with which a case ends",
+                    quote(name),
+                    shown,
+                )
             )
     return np.array([_TRUTHS[text.lower()] for text in texts], bool)[which]

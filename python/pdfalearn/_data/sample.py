@@ -115,7 +115,7 @@ class Sample:
 
     def to_frame(self, *, times: bool = False) -> DataFrame:
         """A polars data frame with a row per event. `times` adds each event's `time`."""
-        from .._formats.export import sample_frame
+        from .._formats.write.frame import sample_frame
 
         return sample_frame(self, checks.flag("times", times))
 
@@ -125,7 +125,7 @@ class Sample:
         The formats are `"lines"`, `"chars"`, `"pautomac"`, `"abbadingo"`, `"csv"`, `"parquet"` and
         `"xes"`. A symbol that one cannot hold is refused, and a file at `path` then stays whole.
         """
-        from .._formats.writing import write
+        from .._formats.write.files import write
 
         write(self, path, format)
 

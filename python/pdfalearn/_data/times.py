@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from .. import _native
 from .._util import checks
+from .._util.messages import phrase
 
 Moment: TypeAlias = float | str | date | np.datetime64
 
@@ -62,14 +63,19 @@ def with_cutoff(
     """`core` as observed until `cutoff`. A date without an offset is in `zone`."""
     times = times_of(core)
     if times is None or times.events is None:
-        raise ValueError("cutoff= needs the times of the events, and the sample has none")
+        raise ValueError(phrase("{cutoff=} needs the times of the events, and the sample has none"))
     instant = as_instant("cutoff", cutoff, times.events.dtype, zone)
     # A cut-off is given to the microsecond, and may stand for an event that has nanoseconds.
     slack = np.timedelta64(999, "ns") if times.events.dtype == "datetime64[ns]" else 0
     if (late := times.events > instant + slack).any():
         raise ValueError(
-            f"cutoff= is when observation stopped, but {int(late.sum()):,} of the events are after "
-            f"{instant}, the last at {times.events[late].max()}: give a later one, or none"
+            phrase(
+                "{cutoff=} is when observation stopped, but {} of the events are after {}, the "
+                "last at {}: give a later one, or none",
+                f"{int(late.sum()):,}",
+                instant,
+                times.events[late].max(),
+            )
         )
     return with_times(core, times._replace(cutoffs=np.full(len(core), instant)))
 
@@ -85,8 +91,12 @@ def as_instant(name: str, moment: Moment, dtype: np.dtype[Any], zone: tzinfo = t
         return np.float64(moment if isinstance(moment, str) else checks.real(name, moment))
     except (TypeError, ValueError):
         raise ValueError(
-            f"the times are plain numbers, so {name} must be one, not {moment!r}: "
-            "time_unit= turns them into dates"
+            phrase(
+                "the times are plain numbers, so {} must be one, not {}: {time_unit=} turns them "
+                "into dates",
+                name,
+                repr(moment),
+            )
         ) from None
 
 

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import json
 import math
 import numbers
+import os
 from typing import TYPE_CHECKING, Any
 
 from .._data.symbols import Mark, Symbol
 from .._data.templates import Templates
 from .._data.times import Moment, microseconds
-from .._formats.values import as_span
+from .._formats.option_values import as_span
 from .._model.arrivals import Span
 from .._model.model import Model
 from .._model.report import Report
@@ -26,7 +28,6 @@ if TYPE_CHECKING:
     from .._native.detector import _Alarm
     from .rows import Rows
 
-_COUNTS = ("events", "cases", "open", "alarms", "late", "dropped")
 _MAX_CASES = 2**31
 
 
@@ -40,13 +41,13 @@ class Monitor(Saved, Readable):
     Args:
         detector: What normal cases are like. With durations, cases can be overdue.
         idle: A longer silence ends a case: seconds, a `timedelta`, or text such as `"30min"`.
-        max_cases: With this many open, a new case takes the place of the longest silent one, which
-            is dropped unjudged. That is counted and warned of.
+        max_cases: With this many open, a new case ends one that can only end. If there is none, a
+            long silent case is dropped unjudged, which is counted and warned of.
         drift_rate: The chance that a stream which does not change ever raises a drift alarm, if its
             cases are independent. `None` does not watch for drift.
     """
 
-    __slots__ = ("_detector", "_mark_kind", "_told", "_wants_times")
+    __slots__ = ("_detector", "_mark_kind", "_wants_times", "_warned_counts")
     _CORE = native.Monitor
     _core: native.Monitor
 
@@ -73,8 +74,8 @@ class Monitor(Saved, Readable):
         self._core, self._report = core, report
         self._detector = Detector._wrap(core.detector(), report)
         self._mark_kind = self._detector.model.mark_kind
-        # The counts of mishaps at their last warnings.
-        self._told = self.counts
+        # The counts of late events and dropped cases at their last warnings.
+        self._warned_counts = self.counts
         self._wants_times = self.idle is not None or self._mark_kind == "real"
 
     def _with_templates(self, templates: Templates | None) -> Monitor:
@@ -94,22 +95,22 @@ class Monitor(Saved, Readable):
     @property
     def idle(self) -> float | None:
         """The seconds of silence after which a case has ended."""
-        return self._core.options()[0]
+        return self._core.options()["idle"]
 
     @property
     def max_cases(self) -> int:
         """The most cases that can be open."""
-        return self._core.options()[1]
+        return self._core.options()["max_cases"]
 
     @property
     def drift_rate(self) -> float | None:
         """The bound on the chance of a false drift alarm."""
-        return self._core.options()[2]
+        return self._core.options()["drift_rate"]
 
     @property
     def counts(self) -> dict[str, int]:
         """The `events`, `cases`, `open` cases, `alarms`, `late` events and `dropped` cases."""
-        return dict(zip(_COUNTS, self._core.counts(), strict=True))
+        return self._core.counts()
 
     @property
     def open_cases(self) -> list[Symbol]:
@@ -169,6 +170,10 @@ class Monitor(Saved, Readable):
         """
         return self._alarms(self._core.tick(_seconds("now", now)))
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the monitor with its open cases. If that fails, an older file stays as it was."""
+        self._core.save(path, json.dumps(self._fields(), allow_nan=False))
+
     def _checked(self, mark: Any) -> float | str | None:
         """A mark as the core takes it, where text is a category."""
         if self._mark_kind is None:
@@ -199,16 +204,16 @@ class Monitor(Saved, Readable):
     def _alarms(self, found: list[_Alarm] | None) -> list[Alarm]:
         if found is None:
             return []
-        counts, told = self.counts, self._told
+        counts, warned = self.counts, self._warned_counts
         # A warning at each doubling is never silent, and never a flood.
-        if counts["late"] >= max(2 * told["late"], 1):
-            told["late"] = counts["late"]
+        if counts["late"] >= max(2 * warned["late"], 1):
+            warned["late"] = counts["late"]
             warn(
                 f"{counted(counts['late'], 'late event')} so far: each had a time before that of "
                 "its case's last event, and was taken in the order of arrival, with no duration"
             )
-        if counts["dropped"] >= max(2 * told["dropped"], 1):
-            told["dropped"] = counts["dropped"]
+        if counts["dropped"] >= max(2 * warned["dropped"], 1):
+            warned["dropped"] = counts["dropped"]
             warn(
                 f"max_cases ({self.max_cases:,}) is reached: {counted(counts['dropped'], 'case')} "
                 f"dropped unjudged so far, last {self._core.last_dropped()!r}. Raise max_cases, or "

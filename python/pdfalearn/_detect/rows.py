@@ -2,26 +2,31 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._formats import carried
-from .._formats.coded import as_names
-from .._formats.column import Column
-from .._formats.frames import frame_table
+from .._formats.columns.coded import Coded, as_names
+from .._formats.columns.column import Column
 from .._formats.options import TableOptions
-from .._formats.times import Times, read_times
+from .._formats.tables.frames import frame_table
+from .._formats.times.times import read_times
+from .._formats.traces import carried
 from .._util import polars as pl
 from .._util.messages import listing
 
 Floats: TypeAlias = NDArray[np.float64]
-# The cells of a column end to end, and the bytes in each. That makes no Python object for a cell.
-Texts: TypeAlias = tuple[str, NDArray[np.uint32]]
 
 _ROLES = ("case", "symbol", "time", "mark")
+
+
+class Texts(NamedTuple):
+    """The cells of a column end to end, and the bytes in each."""
+
+    text: str
+    lengths: NDArray[np.uint32]
 
 
 def _no_floats() -> Floats:
@@ -44,13 +49,13 @@ class Rows:
         ends: Whether each row is its case's last.
     """
 
-    cases: Texts
-    symbols: Texts
+    cases: Texts | Coded
+    symbols: Texts | Coded
     numbered: bool = False
     times: Floats = field(default_factory=_no_floats)
     marked: NDArray[np.bool_] = field(default_factory=_no_flags)
     reals: Floats = field(default_factory=_no_floats)
-    categories: Texts = field(default_factory=lambda: ("", np.zeros(0, np.uint32)))
+    categories: Texts = field(default_factory=lambda: Texts("", np.zeros(0, np.uint32)))
     ticks: Floats = field(default_factory=_no_floats)
     ends: NDArray[np.bool_] = field(default_factory=_no_flags)
 
@@ -69,20 +74,7 @@ class Rows:
 
 def texts(values: pl.Series) -> Texts:
     text = values.cast(pl.String).fill_null("")
-    return text.str.join("").item() if len(text) else "", text.str.len_bytes().to_numpy()
-
-
-def seconds(times: Times) -> Floats:
-    """Each time as a float, or NaN. Numbers of no stated unit stay as they are."""
-    if times.nanoseconds == 1:
-        # A float cannot hold a date's nanoseconds, so they would be rounded twice.
-        times = replace(times, nanoseconds=1000, scale=times.scale * 1000)
-    whole, part = np.divmod(times.values, times.scale) if times.scale > 1 else (times.values, 0)
-    values: Floats = whole + part / times.scale
-    if times.nanoseconds is not None:
-        unit = times.nanoseconds
-        values = values * (unit // 10**9) if unit >= 10**9 else values / (10**9 // unit)
-    return np.where(times.missing, np.nan, values)
+    return Texts(text.str.join("").item() if len(text) else "", text.str.len_bytes().to_numpy())
 
 
 def frame_rows(frame: Any, mark_kind: str | None) -> Rows:
@@ -106,7 +98,7 @@ def frame_rows(frame: Any, mark_kind: str | None) -> Rows:
             raise ValueError(f"{place}: the event has no {role}")
     rows = Rows(texts(cases), texts(symbols), cases.dtype.is_integer())
     if "time" in columns and columns["time"].values.count():
-        rows.times = seconds(read_times(columns["time"], TableOptions({})))
+        rows.times = read_times(columns["time"], TableOptions({})).seconds()
     if "mark" in columns and mark_kind is not None:
         rows.add_marks(columns["mark"], TableOptions({"mark_kind": mark_kind}))
     return rows

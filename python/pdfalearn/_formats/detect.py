@@ -3,10 +3,11 @@
 import re
 from pathlib import Path
 
-from .foreign import refuse_foreign
-from .header import COUNTED_HEADER, find_header
+from .._util.messages import option, phrase
 from .options import TRACE_FILES
-from .source import Source
+from .source.foreign import refuse_foreign
+from .source.source import Source
+from .tables.header import COUNTED_HEADER, find_header
 
 _SUFFIXES = {f".{name}": name for name in (*TRACE_FILES, "csv", "parquet", "xes", "jsonl")} | {
     **dict.fromkeys((".fasta", ".fa", ".fna", ".faa"), "fasta"),
@@ -24,9 +25,9 @@ _FASTA = re.compile(rb"\s*(;.*\s+)*>\S.*[\r\n]+[A-Za-z*-]+\s*?([\r\n]|$)")
 _LOGGED = re.compile(
     rb".{0,80}?(\d\d?:\d\d:\d\d|\d{4}[-/.]\d\d[-/.]\d\d|^\d{6} \d{6} ).*[A-Za-z]{2}"
 )
-_AS_TABLE = (
-    'format="csv" reads a table, with case= and symbol= if a row is an event, sequence= if it is '
-    "a trace, and header=False if no row names the columns"
+_AS_TABLE = phrase(
+    '{format="csv"} reads a table, with {case=} and {symbol=} if a row is an event, '
+    "{sequence=} if it is a trace, and {header=False} if no row names the columns"
 )
 _LINES_SEEN = 50
 # No one gives a symbol a name this long and then puts it alone on its line.
@@ -70,9 +71,11 @@ def detect(source: Source) -> str:
         return "jsonl"
     if _JSON.match(head):
         raise source.fault(
-            "this is JSON. A saved model opens with load. Traces are read from JSON lines, with "
-            "an object on each line: parse this for Sample or Sample.from_frame. If it is not "
-            'JSON, give format="lines"'
+            phrase(
+                "this is JSON. A saved model opens with load. Traces are read from JSON lines, "
+                "with an object on each line: parse this for Sample or Sample.from_frame. If it is"
+                ' not JSON, give {format="lines"}'
+            )
         )
     lines = source.lines
     if _FASTA.match(head):
@@ -86,40 +89,55 @@ def detect(source: Source) -> str:
     seen = source.whole_lines[:_LINES_SEEN]
     if seen and all(re.fullmatch(rb"\s*\[('.*')?\]\s*", line) for line in seen):
         raise source.fault(
-            'each line is a list: header=False, separator="|", sequence="1" reads those, and '
-            'format="lines" takes each word as a symbol'
+            phrase(
+                'each line is a list: {header=False}, {separator="|"}, {sequence="1"} reads those,'
+                ' and {format="lines"} takes each word as a symbol'
+            )
         )
     if _is_rectangular(seen, source.whole_lines) and not _is_logged(seen):
         raise source.fault(
-            f'this may be a table, or have a trace on each line. {_AS_TABLE}; split="," cuts lines '
-            'at commas, and format="lines" at white space'
+            phrase(
+                'this may be a table, or have a trace on each line. {}; {split=","} cuts lines at '
+                'commas, and {format="lines"} at white space',
+                _AS_TABLE,
+            )
         )
     if _is_logged(seen):
         raise source.fault(
-            f"its lines hold times, so this seems to be a raw log. {_as_log(source)} makes "
-            "columns of them, and templates=True makes symbols of the messages. "
-            f'Otherwise {_AS_TABLE}; and format="lines" takes each word as a symbol'
+            phrase(
+                "its lines hold times, so this seems to be a raw log. {} makes columns of them, "
+                "and {templates=True} makes symbols of the messages. Otherwise {}; and "
+                '{format="lines"} takes each word as a symbol',
+                _as_log(source),
+                _AS_TABLE,
+            )
         )
     if spaced := [line for line in lines if len(line.split(None, 1)) > 1]:
         if all(re.search(rb"[,;]\s+\S", line) for line in spaced[:_LINES_SEEN]):
             source.warn(
-                "only white space parts the symbols of a line, so its commas or semicolons belong "
-                'to symbols. split="," cuts at commas, and format="lines" keeps them'
+                phrase(
+                    "only white space parts the symbols of a line, so its commas or semicolons "
+                    'belong to symbols. {split=","} cuts at commas, and {format="lines"} keeps '
+                    "them"
+                )
             )
         elif all(re.search(rb"\S\t+\S", line) for line in seen) and any(
             re.search(rb"\S +\S", line) for line in seen
         ):
             source.warn(
-                'both tabs and spaces were taken to part symbols, as format="lines" says. '
-                f'split="\\t" cuts only at tabs, and {_AS_TABLE}'
+                phrase(
+                    'both tabs and spaces were taken to part symbols, as {format="lines"} says. '
+                    '{split="\\t"} cuts only at tabs, and {}',
+                    _AS_TABLE,
+                )
             )
         return "lines"
     longest = max((len(line.strip().decode(errors="replace")) for line in lines), default=0)
     if longest <= 1:
         return "lines"
-    choice = (
-        'no line has a space. format="chars" takes each character as a symbol, and '
-        'format="lines" takes each line as a trace of one symbol'
+    choice = phrase(
+        'no line has a space. {format="chars"} takes each character as a symbol, and '
+        '{format="lines"} takes each line as a trace of one symbol'
     )
     marks = [
         m
@@ -128,11 +146,16 @@ def detect(source: Source) -> str:
     ]
     if longest <= _LONGEST_NAME or set(marks) - {"-"}:
         raise source.fault(
-            f'{choice}. split="{[*marks, ","][0]}" cuts the lines there. If each line is an event '
-            'of one trace, give format="csv", header=False, case=False, symbol="1"'
+            phrase(
+                "{}. {} cuts the lines there. If each line is an event of one trace, give "
+                '{format="csv"}, {header=False}, {case=False}, {symbol="1"}',
+                choice,
+                option("split", [*marks, ","][0]),
+            )
         )
-    choice += '. split="-" cuts the lines there' * bool(marks)
-    source.warn(f'{choice}. The lines are long, so it was read as "chars"')
+    if marks:
+        choice += phrase('. {split="-"} cuts the lines there')
+    source.warn(choice + '. The lines are long, so it was read as "chars"')
     return "chars"
 
 
@@ -157,10 +180,16 @@ def _is_logged(lines: list[bytes]) -> bool:
 
 
 def _as_log(source: Source) -> str:
-    from .logs import PATTERNS, fitting_form
+    from .tables.logs import PATTERNS, fitting_form
 
-    known = (f'pattern="{name}"' for name in PATTERNS if fitting_form(source, name)[1] > 0.5)
-    return next(known, "pattern= (a regular expression with named groups, such as message)")
+    known = (
+        phrase("{}", option("pattern", name))
+        for name in PATTERNS
+        if fitting_form(source, name)[1] > 0.5
+    )
+    return next(
+        known, phrase("{pattern=} (a regular expression with named groups, such as message)")
+    )
 
 
 def _fits(line: bytes, labels: bool) -> bool:
@@ -184,8 +213,10 @@ def _counted_format(source: Source) -> str | None:
         return None
     if not agrees and fitting < 3:
         raise source.fault(
-            'the first line may be a header (format="abbadingo" or "pautomac") or a '
-            'trace (format="lines")'
+            phrase(
+                'the first line may be a header ({format="abbadingo"} or "pautomac") or a trace '
+                '({format="lines"})'
+            )
         )
     size = int(header[3])
     numbered = all(
@@ -212,6 +243,8 @@ def has_labels(source: Source) -> bool:
     if suffix in (".abbadingo", ".spice") or not body or not _fits(body[0], False):
         return suffix != ".spice"
     raise source.fault(
-        "each line reads both as `label length symbol…` and as `length symbol…`: "
-        "labels=True or labels=False decides"
+        phrase(
+            "each line reads both as `label length symbol…` and as `length symbol…`: {labels=True}"
+            " or {labels=False} decides"
+        )
     )

@@ -5,11 +5,12 @@ The command line imports this for its flags. NumPy, or even dataclasses, would s
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, TypeAlias, TypeVar
 
 from .._util import checks
-from . import values
-from .values import NANOSECONDS, Span
+from .._util.messages import option, phrase
+from . import option_values as values
+from .option_values import NANOSECONDS, Span
 
 TRACE_FILES = ("lines", "chars", "pautomac", "abbadingo")
 # Tables whose rows may be events or whole traces.
@@ -32,6 +33,8 @@ _FLAGS: dict[object, dict[str, Any]] = {
     values.as_limit: {"metavar": "N", "type": int},
     values.as_switch: {"action": "store_true"},
 }
+
+_Options = TypeVar("_Options", bound="TableOptions")
 
 
 class Option:
@@ -63,6 +66,8 @@ class TableOptions:
     """How a table of events, in a file, a data frame or Dask, becomes traces."""
 
     declared: ClassVar[dict[str, Option]] = {}
+    # Set only for a piece of a growing log: the month that its times follow, if they have no year.
+    month_before: int | None = None
 
     case = Option(
         None, values.as_columns_or_none, "the column or XES key that names the case, or several"
@@ -175,7 +180,7 @@ class TableOptions:
             if value is not None:
                 setattr(self, name, self.declared[name].check(name, value))
 
-    def but(self, **changes: object) -> "TableOptions":
+    def but(self: _Options, **changes: object) -> _Options:
         """A copy with other values, which are not checked."""
         changed = object.__new__(type(self))
         vars(changed).update(vars(self), **changes)
@@ -183,19 +188,27 @@ class TableOptions:
 
     def refuse_unused(self, format: str, what: str, prefix: str = "") -> None:
         """An option that would be ignored shows that the data is not what its user thinks."""
-        for name, option in self.declared.items():
-            if format not in option.formats and getattr(self, name) != option.default:
-                raise ValueError(f"{prefix}{name}= does not apply to {what}")
+        for name, declared in self.declared.items():
+            if format not in declared.formats and getattr(self, name) != declared.default:
+                raise ValueError(phrase("{}{} does not apply to {}", prefix, option(name), what))
 
     def check_marks(self) -> None:
         """Refuse options that ask for two kinds of marks, or for marks from nowhere."""
         if self.durations and (self.mark is not None or self.mark_kind == "category"):
-            raise ValueError("durations=True gives real marks: leave out mark and mark_kind")
-        own = "start=" if self.start else 'lifecycle="pair"' * (self.lifecycle == "pair")
+            raise ValueError(
+                phrase("{durations=True} gives real marks: leave out mark and mark_kind")
+            )
+        own = (
+            option("start")
+            if self.start
+            else self.lifecycle == "pair" and option("lifecycle", "pair")
+        )
         if self.start and self.lifecycle == "pair":
-            raise ValueError('start= and lifecycle="pair" both give the starts: leave out one')
+            raise ValueError(
+                phrase('{start=} and {lifecycle="pair"} both give the starts: leave out one')
+            )
         if own and (self.durations or self.mark or self.mark_kind == "category"):
-            raise ValueError(f"{own} gives real marks: leave out durations, mark and mark_kind")
+            raise ValueError(own + " gives real marks: leave out durations, mark and mark_kind")
         if self.mark_kind and self.mark is None and not own and not self.durations:
             raise ValueError("mark_kind was given without mark, the column that holds the marks")
 
@@ -210,10 +223,16 @@ class TableOptions:
 
     def timed_option(self) -> str | None:
         """An option that cannot work without times, as a message spells it."""
-        asked = {"durations=True": self.durations, "gap=": self.gap, "start=": self.start}
-        asked |= {"window=": isinstance(self.window, Span), 'ties="sorted"': self.ties == "sorted"}
-        asked |= {'lifecycle="pair"': self.lifecycle == "pair", "cutoff=": self.cutoff is not None}
-        return next((name for name, given in asked.items() if given), None)
+        asked = {
+            "{durations=True}": self.durations,
+            "{gap=}": self.gap,
+            "{start=}": self.start,
+            "{window=}": isinstance(self.window, Span),
+            '{ties="sorted"}': self.ties == "sorted",
+            '{lifecycle="pair"}': self.lifecycle == "pair",
+            "{cutoff=}": self.cutoff is not None,
+        }
+        return next((phrase(name) for name, given in asked.items() if given), None)
 
 
 class ReadOptions(TableOptions):

@@ -1,4 +1,6 @@
-"""The way down: options, a source, an event table, traces."""
+"""`read` and `from_frame`, which pass the data through the stages."""
+
+from __future__ import annotations
 
 import inspect
 from collections.abc import Mapping
@@ -10,16 +12,17 @@ from typing import TYPE_CHECKING, Any
 from .._data.sample import Sample
 from .._data.summary import Reading
 from .._util.job import job
+from .._util.messages import phrase
 from .detect import detect
-from .doubts import doubt_lines
 from .options import TABLES, ReadOptions, TableOptions
-from .source import Paths, Source, files
-from .stated import with_endings
-from .trace_files import in_windows, read_traces
+from .source.files import Paths, files
+from .source.source import Source
+from .traces.doubts import doubt_last_time, doubt_lines
+from .traces.from_file import in_windows, read_traces
+from .traces.stated import with_endings
 
 if TYPE_CHECKING:
-    from .events import Events
-    from .table import Table
+    from .events.events import Events
 
 
 def read(
@@ -55,26 +58,29 @@ def read(
     options = ReadOptions(named | table_options)
     if options.collapse and (options.attributes or options.event_attributes):
         raise ValueError(
-            "collapse=True merges cases, and so cannot keep their attributes or event_attributes"
+            phrase(
+                "{collapse=True} merges cases, and so cannot keep their attributes or "
+                "event_attributes"
+            )
         )
     found, work = files(path), job("reading", threads, progress)
     samples: list[Sample] = []
     tables: list[Events] = []
     names = []
-    for file, constants in found:
-        source = Source(file, options, work)
+    for file in found:
+        source = Source.open(file, options, work)
         format = options.format or detect(source)
         options.refuse_unused(format, f"a file in the {format!r} format", f"{source.name}: ")
         names.append(source.name)
         if format in TABLES:
-            tables.append(_events(source, format, constants))
+            tables.append(_events(source, format))
         else:
             samples.append(read_traces(source, format))
         if samples and tables:
             raise source.fault(f"it cannot be joined to {names[0]}: one is a table, and one is not")
     name = names[0] + f" and {len(names) - 1:,} more" * (len(names) > 1)
     if tables:
-        from .cases import to_sample
+        from .traces.from_events import to_sample
 
         sample = to_sample(tables, name, options, work)
         return _collapsed(sample) if options.collapse else sample
@@ -96,39 +102,26 @@ def _collapsed(sample: Sample) -> Sample:
     collapsed, reading = sample._collapsed(), sample._columns.reading
     if reading is None or sample.times is None or sample.unfinished is not None:
         return collapsed
-    note = (
-        "collapse=True drops the times, so a case counts as finished unless final= or "
-        "unfinished= says that it is open"
+    note = phrase(
+        "{collapse=True} drops the times, so a case counts as finished unless {final=} or "
+        "{unfinished=} says that it is open"
     )
     reading = replace(reading, notes=(*reading.notes, note))
     return Sample._wrap(collapsed._core, replace(collapsed._columns, reading=reading))
 
 
-def open_table(source: Source, format: str, constants: Mapping[str, str]) -> "Table":
-    """The columns of a file in any of the formats of tables, other than XES."""
-    from . import delimited, json_lines, logs, parquet, workbook
-
-    if format == "parquet":
-        return parquet.ParquetTable(source, constants)
-    if format == "csv":
-        return delimited.CsvTable(source)
-    others = {
-        "jsonl": json_lines.json_table,
-        "xlsx": workbook.workbook_table,
-        "log": logs.log_table,
-    }
-    return others[format](source)
-
-
-def _events(source: Source, format: str, constants: Mapping[str, str]) -> "Events":
-    from . import doubts, tables, xes
+def _events(source: Source, format: str) -> Events:
+    # Files of traces need none of these modules, and start sooner without them.
+    from .events.from_table import table_events
+    from .events.from_xes import xes_events
+    from .tables.formats import TABLE_READERS
 
     source.options.check_marks()
     if format == "xes":
-        return xes.xes_events(source)
-    events = tables.table_events(open_table(source, format, constants), source.options)
+        return xes_events(source)
+    events = table_events(TABLE_READERS[format](source), source.options)
     if format in ("csv", "log") and events.times and not source.stream.ends_in_line_end():
-        doubts.doubt_last_time(events.times[0])
+        doubt_last_time(events.times[0])
     return events
 
 
@@ -138,9 +131,11 @@ read.__doc__ = inspect.cleandoc(read.__doc__ or "") + "".join(
 
 
 def from_frame(frame: Any, table_options: Mapping[str, Any]) -> Sample:
-    from . import cases, frames, tables
+    from .events.from_table import table_events
+    from .tables.frames import frame_table
+    from .traces.from_events import to_sample
 
     options = TableOptions(table_options)
     options.check_marks()
-    found = [tables.table_events(frames.frame_table(frame), options)]
-    return cases.to_sample(found, "the table", options, job("reading", None, False))
+    tables = [table_events(frame_table(frame), options)]
+    return to_sample(tables, "the table", options, job("reading", None, False))

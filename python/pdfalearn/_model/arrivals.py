@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .._data.sample import Sample
 from .._data.times import Moment, SampleTimes, microseconds, with_times
-from .._formats.values import as_span
+from .._formats.option_values import as_span
 from .._util.messages import warn
 from .._util.text import counted
 

@@ -43,21 +43,30 @@ class Saved(ABC):
         self._saved_templates = templates
         return self
 
+    def _fields(self) -> dict[str, Any]:
+        """What is saved beside the core."""
+        fields = {"report": self._report and asdict(self._report)}
+        return fields | ({"templates": asdict(self._templates)} if self._templates else {})
+
     def _to_json(self) -> str:
-        report = self._report and json.dumps(asdict(self._report), allow_nan=False)
-        text, templates = str(self._core.to_json(report)), self._templates
-        return text if templates is None else _native.with_templates(text, templates.to_json())
+        fields = json.dumps(self._fields(), allow_nan=False)
+        return _native.with_fields(self._core.to_json(None), fields)
 
     @classmethod
     def _from_json(cls: type[_S], text: str) -> _S:
-        _, header, templates = _native.read_header(text)
+        return cls._from_parts(_native.read_header(text), cls._CORE.from_json(text))
+
+    @classmethod
+    def _from_parts(cls: type[_S], header: "_native._Header", core: Any) -> _S:
         try:
-            report = None if header is None else Report(**json.loads(header))
+            report = None if header["report"] is None else Report(**json.loads(header["report"]))
             str(report)
         except (AttributeError, RecursionError, TypeError, ValueError) as error:
             raise ValueError(f"its report is not valid: {error}") from error
-        value = cls._wrap(cls._CORE.from_json(text), report)
-        return value._with_templates(None if templates is None else Templates.from_json(templates))
+        templates = header["templates"]
+        return cls._wrap(core, report)._with_templates(
+            None if templates is None else Templates.from_json(templates)
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write versioned JSON that `load` reads back exactly.

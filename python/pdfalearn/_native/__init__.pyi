@@ -5,6 +5,7 @@ from typing import Any, Protocol, TypeAlias, TypedDict, final, type_check_only
 import numpy as np
 from numpy.typing import NDArray
 
+from .._util.messages import Place
 from . import certify as certify
 from . import detector as detector
 from . import distance as distance
@@ -22,6 +23,7 @@ from . import walk as walk
 __all__ = [
     "VERSION",
     "Edge",
+    "FileLock",
     "FormatError",
     "Job",
     "LimitError",
@@ -34,7 +36,7 @@ __all__ = [
     "read_header",
     "reestimate",
     "repeats",
-    "with_templates",
+    "with_fields",
     "write_atomically",
 ]
 
@@ -42,8 +44,27 @@ _Name: TypeAlias = str | int
 
 VERSION: str
 
-class FormatError(ValueError): ...
-class LimitError(ValueError): ...
+class FormatError(ValueError):
+    # Where in the data the fault is, and the options that the message names.
+    place: Place | None
+    options: tuple[str, ...]
+
+class LimitError(ValueError):
+    place: Place | None
+    options: tuple[str, ...]
+
+@final
+class FileLock:
+    def __new__(cls, path: str | os.PathLike[str]) -> FileLock: ...
+    def release(self) -> None: ...
+
+@type_check_only
+class _Header(TypedDict):
+    kind: str
+    report: str | None
+    templates: str | None
+    reading: str | None
+    watch: str | None
 
 @type_check_only
 class _Bar(Protocol):
@@ -192,9 +213,9 @@ class _Learned(TypedDict):
     details: dict[str, Any]
     support: list[int]
 
-def read_header(json: str) -> tuple[str, str | None, str | None]: ...
-def with_templates(json: str, templates: str) -> str: ...
-def write_atomically(path: str | os.PathLike[str], content: bytes) -> None: ...
+def read_header(json: str) -> _Header: ...
+def with_fields(json: str, fields: str) -> str: ...
+def write_atomically(path: str | os.PathLike[str], content: bytes | Iterable[bytes]) -> None: ...
 def learn(
     sample: Sample,
     alpha: float | None,

@@ -1,10 +1,11 @@
+import os
 from collections.abc import Sequence
 from typing import Any, TypeAlias, TypedDict, final, type_check_only
 
 import numpy as np
 from numpy.typing import NDArray
 
-from . import Job, Model, Sample
+from . import Job, Model, Sample, _Header
 
 __all__ = ["Detector", "Monitor"]
 
@@ -48,6 +49,17 @@ class Detector:
         self, sample: Sample, rows: Sequence[int], complete: bool, job: Job
     ) -> list[_Explanation]: ...
 
+@type_check_only
+class _Options(TypedDict):
+    idle: float | None
+    max_cases: int
+    drift_rate: float | None
+
+@type_check_only
+class _Loaded(TypedDict):
+    header: _Header
+    core: Monitor
+
 @final
 class Monitor:
     def __new__(
@@ -62,8 +74,13 @@ class Monitor:
     def from_json(json: str) -> Monitor: ...
     def to_json(self, report: str | None) -> str: ...
     def detector(self) -> Detector: ...
-    def options(self) -> tuple[float | None, int, float | None]: ...
-    def counts(self) -> tuple[int, int, int, int, int, int]: ...
+    def save(self, path: str | os.PathLike[str], fields: str) -> None: ...
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> _Loaded: ...
+    def options(self) -> _Options: ...
+    def set_limits(self, idle: float | None, max_cases: int) -> None: ...
+    def counts(self) -> dict[str, int]: ...
+    def end_all(self) -> list[_Alarm] | None: ...
     def last_dropped(self) -> str | int | None: ...
     def open_cases(self) -> list[str | int]: ...
     def push(

@@ -1,6 +1,6 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from typing import IO, Any, TypeAlias, final, overload
+from typing import IO, Any, TypeAlias, TypedDict, final, overload, type_check_only
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,12 +30,73 @@ INTEGER: str
 OVERFLOW: str
 
 _Codes: TypeAlias = NDArray[np.uint32]
-# A sample, the number of traces in its header, and its labels with each row's index into them.
-_Traces: TypeAlias = tuple[Sample, int | None, tuple[tuple[str, ...], NDArray[np.uint32]] | None]
-# Each column as names and codes, as those and numbers, or as chunks of text; and each row's line.
-_Table: TypeAlias = tuple[list[Any], Lines]
-# A table, each column's XES types, and the keys that were seen.
-_Scope: TypeAlias = tuple[_Table, list[set[str]], set[str]]
+
+@type_check_only
+class _Coded(TypedDict):
+    names: Names
+    codes: _Codes
+
+@type_check_only
+class _CodedIntegers(TypedDict):
+    names: NDArray[np.int64]
+    codes: _Codes
+
+@type_check_only
+class _Table(TypedDict):
+    # Each has `names` and `codes`, or `days` and `numbers`, or `chunks`, as its form says.
+    columns: list[Any]
+    lines: Lines
+
+@type_check_only
+class _Traces(TypedDict):
+    sample: Sample
+    declared: int | None
+    label_names: tuple[str, ...] | None
+    label_codes: _Codes | None
+
+@type_check_only
+class _CsvShape(TypedDict):
+    header: list[str]
+    first_line: int
+    separator: str
+    has_header: bool
+    open_ended: bool
+    quotes: bool | None
+
+@type_check_only
+class _CsvRows(TypedDict):
+    table: _Table
+    unclosed_line: int | None
+
+@type_check_only
+class _Scope(TypedDict):
+    table: _Table
+    types: list[set[str]]
+    keys_seen: set[str]
+
+@type_check_only
+class _XesLog(TypedDict):
+    traces: _Scope
+    events: _Scope
+    owners: _Codes
+
+@type_check_only
+class _Probes(TypedDict):
+    texts: list[str]
+    clocks: list[int]
+
+@type_check_only
+class _Steps(TypedDict):
+    rises: int
+    ties: int
+    falls: int
+
+@type_check_only
+class _Cases(TypedDict):
+    cases: _Codes
+    rows: _Codes
+    offsets: NDArray[np.uintp]
+    ties: int
 
 @final
 class Lines:
@@ -65,38 +126,37 @@ class Source:
         max_line_bytes: int,
         max_xml_depth: int,
         max_unpacked_bytes: int | None,
+        first_line: int,
     ) -> Source: ...
-    def decode_as(self, encoding: str) -> None: ...
+    def decode_as(self, label: str) -> bool: ...
     def is_gzipped(self) -> bool: ...
     def ends_in_line_end(self) -> bool: ...
     def read_bytes(self, job: Job) -> bytes: ...
     def read_lines(self) -> str | None: ...
     def head(self) -> bytes: ...
     def is_exhausted(self) -> bool: ...
-    def read_words(self, format: str, collapse: bool, job: Job) -> _Traces: ...
-    def read_abbadingo(
-        self, labels: bool, mark: int | None, categorical: bool | None, collapse: bool, job: Job
-    ) -> _Traces: ...
-    def read_csv(
+    def read_traces(
         self,
-        header: list[str],
-        first_line: int,
-        dialect: tuple[int, bool, bool, bool | None],
-        columns: list[tuple[int, str]],
+        format: str,
+        labels: bool,
+        mark: int | None,
+        categorical: bool | None,
+        collapse: bool,
         job: Job,
-    ) -> _Table: ...
+    ) -> _Traces: ...
+    def read_csv(self, shape: _CsvShape, columns: list[tuple[int, str]], job: Job) -> _CsvRows: ...
     def read_xes(
         self, trace_keys: list[tuple[str, str]], event_keys: list[tuple[str, str]], job: Job
-    ) -> tuple[_Scope, _Scope, NDArray[np.uint32]]: ...
+    ) -> _XesLog: ...
 
-def encode_texts(chunks: Iterable[tuple[str, _Codes]]) -> tuple[Names, _Codes]: ...
-def encode_integers(values: NDArray[np.int64] | _Codes) -> tuple[NDArray[np.int64], _Codes]: ...
-def merge_names(parts: Sequence[Names]) -> tuple[Names, _Codes]: ...
+def encode_texts(chunks: Iterable[tuple[str, _Codes]]) -> _Coded: ...
+def encode_integers(values: NDArray[np.int64] | _Codes) -> _CodedIntegers: ...
+def merge_names(parts: Sequence[Names]) -> _Coded: ...
 def join_stamps(days: Names, codes: _Codes, numbers: NDArray[np.int64]) -> str: ...
-def probe_stamps(days: Names) -> tuple[list[str], list[int]]: ...
+def probe_stamps(days: Names) -> _Probes: ...
 def group_cases(
     owners: _Codes, nb_cases: int, times: NDArray[np.int64] | None, job: Job
-) -> tuple[_Codes, _Codes, NDArray[np.uintp], int]: ...
+) -> _Cases: ...
 def gather_sample(
     symbols: Iterable[str | int], codes: _Codes, rows: _Codes, offsets: NDArray[np.uintp], job: Job
 ) -> Sample: ...
@@ -111,9 +171,7 @@ def with_durations(
     seconds: bool,
     job: Job,
 ) -> Sample: ...
-def time_steps(
-    owners: NDArray[np.uint32], nb_cases: int, times: NDArray[np.int64]
-) -> list[int]: ...
+def time_steps(owners: NDArray[np.uint32], nb_cases: int, times: NDArray[np.int64]) -> _Steps: ...
 def write_traces(
     sample: Sample, path: str | os.PathLike[str], format: str, labels: list[str] | None, job: Job
 ) -> None: ...

@@ -7,14 +7,20 @@ from collections.abc import Collection
 from typing import Any, TypeVar
 
 from .._native import LimitError
+from .messages import Message, OptionName
 
 _T = TypeVar("_T")
 
 MAX_INTEGER = 2**63 - 1
 
 
+def about(name: str, text: str) -> Message:
+    """A message that starts with the argument `name`, which the command line spells as its flag."""
+    return Message.of(OptionName(name), " ", text)
+
+
 def _wrong_type(name: str, expected: str, value: object) -> TypeError:
-    return TypeError(f"{name} must be {expected}, not {type(value).__name__}")
+    return TypeError(about(name, f"must be {expected}, not {type(value).__name__}"))
 
 
 def integer(name: str, value: Any, minimum: int = 0, limit: int = MAX_INTEGER) -> int:
@@ -23,9 +29,9 @@ def integer(name: str, value: Any, minimum: int = 0, limit: int = MAX_INTEGER) -
         raise _wrong_type(name, "an integer", value)
     number = operator.index(value)
     if number < minimum:
-        raise ValueError(f"{name} must be at least {minimum}, not {number}")
+        raise ValueError(about(name, f"must be at least {minimum}, not {number}"))
     if number > limit:
-        raise LimitError(f"{name} is {number}, and the limit is {limit}")
+        raise LimitError(about(name, f"is {number}, and the limit is {limit}"))
     return number
 
 
@@ -41,28 +47,30 @@ def real(name: str, value: Any) -> float:
     try:
         return float(value)
     except OverflowError:
-        raise ValueError(f"{name} is too large for a float") from None
+        raise ValueError(about(name, "is too large for a float")) from None
 
 
 def fraction(name: str, value: Any) -> float:
     """`value` as a float strictly between 0 and 1."""
     number = real(name, value)
     if not 0 < number < 1:
-        raise ValueError(f"{name} must be strictly between 0 and 1, not {value}")
+        raise ValueError(about(name, f"must be strictly between 0 and 1, not {value}"))
     return number
 
 
 def flag(name: str, value: object) -> bool:
     """`value` as a bool. Text is refused, since even "no" would count as true."""
     if isinstance(value, str | bytes):
-        raise TypeError(f"{name} must be True or False, not {value!r}")
+        raise TypeError(about(name, f"must be True or False, not {value!r}"))
     return bool(value)
 
 
 def choice(name: str, value: _T, choices: Collection[Any]) -> _T:
     """`value`, if it is one of `choices`."""
     if value not in tuple(choices):
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+        raise ValueError(
+            about(name, f"must be one of {', '.join(map(repr, choices))}, not {value!r}")
+        )
     return value
 
 

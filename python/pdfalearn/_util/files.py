@@ -7,7 +7,7 @@ from .._native import Job, formats
 
 def unpacked(path: str | os.PathLike[str]) -> formats.Source:
     """A file's content, without gzip and without a byte-order mark. Its lines have no limit."""
-    return formats.Source(path, None, 2**63 - 1, 1, None)
+    return formats.Source(path, None, 2**63 - 1, 1, None, 1)
 
 
 def read_bytes(path: str | os.PathLike[str]) -> bytes:

@@ -37,8 +37,7 @@ const SUBMODULES: &[(&str, Register)] = &[
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     let py = module.py();
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
-    module.add("FormatError", py.get_type::<util::error::FormatError>())?;
-    module.add("LimitError", py.get_type::<util::error::LimitError>())?;
+    util::error::register(module)?;
     module.add_class::<util::job::PyJob>()?;
     module.add_class::<model::PyModel>()?;
     module.add_class::<model::PyEdge>()?;

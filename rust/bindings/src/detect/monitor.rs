@@ -1,8 +1,9 @@
 //! The monitor. Threads may share one: each call holds its lock.
 
+use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use pdfalearn::detect::monitor::{Event, Id, Mark, Monitor, Options};
+use pdfalearn::detect::monitor::{Counts, Event, Id, Mark, Monitor, Options};
 use pdfalearn::util::store;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -11,8 +12,10 @@ use pyo3::types::{PyBool, PyInt, PyString};
 
 use super::PyDetector;
 use super::findings::{PyAlarm, PyName, alarm};
+use crate::formats::table::PyNames;
 use crate::util::error::IntoPyResult;
 use crate::util::job::PyJob;
+use crate::util::store::PyHeader;
 use crate::util::vector::Vector;
 
 /// The cases of this many rows are fetched from memory together.
@@ -37,16 +40,28 @@ fn spelled(role: &str, value: &Bound<'_, PyAny>) -> PyResult<(PyBackedStr, bool)
     Ok((number.str()?.try_into()?, true))
 }
 
-/// A column of text: its cells end to end, and the bytes in each.
+/// A column of text. Neither form has a Python object for each cell.
 #[derive(FromPyObject)]
-struct Texts<'py>(PyBackedStr, Vector<'py, u32>);
+enum Texts<'py> {
+    /// Its cells end to end, and the bytes in each.
+    Joined { text: PyBackedStr, lengths: Vector<'py, u32> },
+    /// Its distinct cells, and each row's index among them.
+    Coded { names: Bound<'py, PyNames>, codes: Vector<'py, u32> },
+}
 
 impl Texts<'_> {
     fn cells(&self) -> PyResult<impl Iterator<Item = &str> + Send> {
-        let mut rest = &*self.0;
-        Ok(self.1.as_slice()?.iter().map_while(move |&length| {
+        let (mut rest, names, numbers) = match self {
+            Self::Joined { text, lengths } => (&**text, None, lengths),
+            Self::Coded { names, codes } => ("", Some(&names.get().0), codes),
+        };
+        Ok(numbers.as_slice()?.iter().map_while(move |&number| {
+            let number = number as usize;
+            if let Some(names) = names {
+                return (number < names.len()).then(|| names.get(number));
+            }
             let cell;
-            (cell, rest) = rest.split_at_checked(length as usize)?;
+            (cell, rest) = rest.split_at_checked(number)?;
             Some(cell)
         }))
     }
@@ -69,6 +84,29 @@ struct Rows<'py> {
     ends: Vector<'py, bool>,
 }
 
+#[derive(IntoPyObject)]
+struct PyOptions {
+    idle: Option<f64>,
+    max_cases: usize,
+    drift_rate: Option<f64>,
+}
+
+#[derive(IntoPyObject)]
+struct PyCounts {
+    events: u64,
+    cases: u64,
+    open: usize,
+    alarms: u64,
+    late: u64,
+    dropped: u64,
+}
+
+#[derive(IntoPyObject)]
+struct Loaded {
+    header: PyHeader,
+    core: PyMonitor,
+}
+
 #[pyclass(name = "Monitor", module = "pdfalearn._native.detector", frozen)]
 pub struct PyMonitor(Mutex<Monitor>);
 
@@ -80,11 +118,12 @@ impl PyMonitor {
 
     fn call(&self, work: impl FnOnce(&mut Monitor)) -> Found {
         let mut monitor = self.lock();
-        let mishaps = |monitor: &Monitor| (monitor.counts().late, monitor.counts().dropped);
-        let before = mishaps(&monitor);
+        let late_and_dropped =
+            |monitor: &Monitor| (monitor.counts().late, monitor.counts().dropped);
+        let before = late_and_dropped(&monitor);
         work(&mut monitor);
         let alarms = monitor.take_alarms();
-        (!alarms.is_empty() || mishaps(&monitor) != before)
+        (!alarms.is_empty() || late_and_dropped(&monitor) != before)
             .then(|| alarms.into_iter().map(alarm).collect())
     }
 }
@@ -118,16 +157,29 @@ impl PyMonitor {
         PyDetector(self.lock().detector().clone())
     }
 
-    fn options(&self) -> (Option<f64>, usize, Option<f64>) {
-        let Options { idle, max_cases, drift_rate } = self.lock().options();
-        (idle, max_cases, drift_rate)
+    fn save(&self, py: Python<'_>, path: PathBuf, fields: &str) -> PyResult<()> {
+        py.detach(|| store::save(&*self.lock(), fields, &path)).py()
     }
 
-    /// The events, the cases, the open ones, the alarms, the late events and the dropped cases.
-    fn counts(&self) -> (u64, u64, usize, u64, u64, u64) {
+    #[staticmethod]
+    fn load(py: Python<'_>, path: PathBuf) -> PyResult<Loaded> {
+        let (header, monitor) = py.detach(|| store::load::<Monitor>(&path)).py()?;
+        Ok(Loaded { header: header.into(), core: Self(monitor.into()) })
+    }
+
+    fn options(&self) -> PyOptions {
+        let Options { idle, max_cases, drift_rate } = self.lock().options();
+        PyOptions { idle, max_cases, drift_rate }
+    }
+
+    fn set_limits(&self, idle: Option<f64>, max_cases: usize) -> PyResult<()> {
+        self.lock().set_limits(idle, max_cases).py()
+    }
+
+    fn counts(&self) -> PyCounts {
         let monitor = self.lock();
-        let counts = monitor.counts();
-        (counts.events, counts.cases, monitor.nb_open(), counts.alarms, counts.late, counts.dropped)
+        let Counts { events, cases, alarms, late, dropped, .. } = *monitor.counts();
+        PyCounts { events, cases, open: monitor.nb_open(), alarms, late, dropped }
     }
 
     fn last_dropped(&self) -> Option<PyName> {
@@ -192,6 +244,10 @@ impl PyMonitor {
     fn end(&self, case: &Bound<'_, PyAny>) -> PyResult<Found> {
         let text = spelled("case", case)?.0;
         Ok(self.call(|monitor| monitor.end(&text)))
+    }
+
+    fn end_all(&self, py: Python<'_>) -> Found {
+        py.detach(|| self.call(Monitor::end_all))
     }
 
     fn tick(&self, now: f64) -> Found {

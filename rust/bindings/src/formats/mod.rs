@@ -1,54 +1,72 @@
 //! Bindings of `pdfalearn::formats`.
 
-mod table;
+pub mod table;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use numpy::PyArray1;
 use pdfalearn::formats::{
-    self, Abbadingo, CsvShape, Layout, Limits, MarkField, Scope, Source, Written,
+    self, Abbadingo, CsvRows, CsvShape, Layout, Limits, MarkField, Scope, Source, Traces, Written,
 };
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyTuple};
-use table::{Array, PyTable, forms, to_python};
+use table::{Array, PyTable, forms};
 
 use crate::data::PySample;
 use crate::util::convert;
 use crate::util::error::IntoPyResult;
-use crate::util::io::{PyDecoder, PyFile};
+use crate::util::io::PyFile;
 use crate::util::job::PyJob;
 
-/// A sample, the number of traces in its header, and its labels with each row's index into them.
-type Traces<'py> =
-    (PySample, Option<usize>, Option<(Bound<'py, PyTuple>, Bound<'py, PyArray1<u32>>)>);
+/// The content of a file of traces. `label_codes` index `label_names`, for each row.
+#[derive(IntoPyObject)]
+struct PyTraces<'py> {
+    sample: PySample,
+    declared: Option<usize>,
+    label_names: Option<Bound<'py, PyTuple>>,
+    label_codes: Option<Array<'py, u32>>,
+}
 
-/// A table, each column's XES types, and the keys that were seen.
-type PyScope<'py> = (PyTable<'py>, Vec<BTreeSet<String>>, BTreeSet<String>);
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct PyCsvShape {
+    header: Vec<String>,
+    first_line: usize,
+    separator: char,
+    has_header: bool,
+    open_ended: bool,
+    quotes: Option<bool>,
+}
 
-fn scope(py: Python<'_>, scope: Scope) -> PyResult<PyScope<'_>> {
-    Ok((to_python(py, scope.table)?, scope.types, scope.keys_seen))
+#[derive(IntoPyObject)]
+struct PyCsvRows<'py> {
+    table: PyTable<'py>,
+    unclosed_line: Option<usize>,
+}
+
+#[derive(IntoPyObject)]
+struct PyScope<'py> {
+    table: PyTable<'py>,
+    types: Vec<BTreeSet<String>>,
+    keys_seen: BTreeSet<String>,
+}
+
+impl<'py> PyScope<'py> {
+    fn new(py: Python<'py>, Scope { table, types, keys_seen, .. }: Scope) -> Self {
+        Self { table: PyTable::new(py, table), types, keys_seen }
+    }
+}
+
+#[derive(IntoPyObject)]
+struct PyXesLog<'py> {
+    traces: PyScope<'py>,
+    events: PyScope<'py>,
+    owners: Array<'py, u32>,
 }
 
 #[pyclass(name = "Source", module = "pdfalearn._native.formats")]
 struct PySource(Source);
-
-impl PySource {
-    fn traces<'py>(
-        &mut self,
-        py: Python<'py>,
-        layout: Layout,
-        collapse: bool,
-        job: &PyJob,
-    ) -> PyResult<Traces<'py>> {
-        let traces = job.run(py, |job| formats::read_traces(&mut self.0, layout, collapse, job))?;
-        let labels = traces.labels.map(|labels| {
-            let rows = PyArray1::from_vec(py, bytemuck::cast_vec(labels.rows));
-            convert::names(py, &labels.names).map(|names| (names, rows))
-        });
-        Ok((PySample(traces.sample), traces.declared, labels.transpose()?))
-    }
-}
 
 #[pymethods]
 impl PySource {
@@ -61,22 +79,18 @@ impl PySource {
         max_line_bytes: usize,
         max_xml_depth: usize,
         max_unpacked_bytes: Option<u64>,
+        first_line: usize,
     ) -> PyResult<Self> {
         let limits = Limits { max_line_bytes, max_xml_depth, max_unpacked_bytes };
         let open = || match file {
             Some(file) => Source::new(PyFile(file), &path, 0, limits),
             None => Source::open(&path, limits),
         };
-        py.detach(open).map(Self).py()
+        py.detach(open).map(|source| Self(source.starting_at(first_line))).py()
     }
 
-    /// The `encoding` is a WHATWG label, or else the name of one of Python's codecs.
-    fn decode_as(&mut self, py: Python<'_>, encoding: &str) -> PyResult<()> {
-        let decoder = match formats::web_decoder(encoding) {
-            Some(decoder) => decoder,
-            None => Box::new(PyDecoder::new(py, encoding)?),
-        };
-        self.0.decode_as(encoding, decoder).py()
+    fn decode_as(&mut self, label: &str) -> PyResult<bool> {
+        self.0.decode_as(label).py()
     }
 
     fn is_gzipped(&self) -> bool {
@@ -103,48 +117,44 @@ impl PySource {
         self.0.is_exhausted()
     }
 
-    fn read_words<'py>(
+    /// `labels`, `mark` and `categorical` are for Abbadingo. A negative `mark` is the output.
+    fn read_traces<'py>(
         &mut self,
-        py: Python<'py>,
         format: &str,
-        collapse: bool,
-        job: &PyJob,
-    ) -> PyResult<Traces<'py>> {
-        let layout = match format {
-            "chars" => Layout::Chars,
-            "pautomac" => Layout::Pautomac,
-            _ => Layout::Lines,
-        };
-        self.traces(py, layout, collapse, job)
-    }
-
-    /// A negative `mark` is the output.
-    fn read_abbadingo<'py>(
-        &mut self,
-        py: Python<'py>,
         labels: bool,
         mark: Option<isize>,
         categorical: Option<bool>,
         collapse: bool,
-        job: &PyJob,
-    ) -> PyResult<Traces<'py>> {
+        job: &Bound<'py, PyJob>,
+    ) -> PyResult<PyTraces<'py>> {
         let mark = mark.map(|index| index.try_into().map_or(MarkField::Output, MarkField::Number));
-        self.traces(py, Layout::Abbadingo(Abbadingo { labels, mark, categorical }), collapse, job)
+        let layout = match format {
+            "abbadingo" => Layout::Abbadingo(Abbadingo { labels, mark, categorical }),
+            "chars" => Layout::Chars,
+            "pautomac" => Layout::Pautomac,
+            _ => Layout::Lines,
+        };
+        let py = job.py();
+        let Traces { sample, labels, declared } =
+            job.get().run(py, |job| formats::read_traces(&mut self.0, layout, collapse, job))?;
+        let label_names = labels.as_ref().map(|all| convert::names(py, &all.names)).transpose()?;
+        let label_codes = labels.map(|all| PyArray1::from_vec(py, bytemuck::cast_vec(all.rows)));
+        Ok(PyTraces { sample: PySample(sample), declared, label_names, label_codes })
     }
 
     fn read_csv<'py>(
         &mut self,
         py: Python<'py>,
-        header: Vec<String>,
-        first_line: usize,
-        dialect: (u8, bool, bool, Option<bool>),
+        shape: PyCsvShape,
         columns: Vec<(usize, String)>,
         job: &PyJob,
-    ) -> PyResult<PyTable<'py>> {
-        let columns = forms(columns);
-        let (separator, has_header, open_ended, quotes) = dialect;
+    ) -> PyResult<PyCsvRows<'py>> {
+        let PyCsvShape { header, first_line, separator, has_header, open_ended, quotes } = shape;
+        let (separator, columns) = (separator as u8, forms(columns));
         let shape = CsvShape { header, first_line, separator, has_header, open_ended, quotes };
-        to_python(py, job.run(py, |job| formats::read_csv(&mut self.0, &shape, &columns, job))?)
+        let CsvRows { table, unclosed_line } =
+            job.run(py, |job| formats::read_csv(&mut self.0, &shape, &columns, job))?;
+        Ok(PyCsvRows { table: PyTable::new(py, table), unclosed_line })
     }
 
     fn read_xes<'py>(
@@ -153,11 +163,12 @@ impl PySource {
         trace_keys: Vec<(String, String)>,
         event_keys: Vec<(String, String)>,
         job: &PyJob,
-    ) -> PyResult<(PyScope<'py>, PyScope<'py>, Array<'py, u32>)> {
+    ) -> PyResult<PyXesLog<'py>> {
         let (trace_keys, event_keys) = (forms(trace_keys), forms(event_keys));
         let log =
             job.run(py, |job| formats::read_xes(&mut self.0, &trace_keys, &event_keys, job))?;
-        Ok((scope(py, log.traces)?, scope(py, log.events)?, PyArray1::from_vec(py, log.owners)))
+        let (traces, events) = (PyScope::new(py, log.traces), PyScope::new(py, log.events));
+        Ok(PyXesLog { traces, events, owners: PyArray1::from_vec(py, log.owners) })
     }
 }
 

@@ -22,9 +22,47 @@ use crate::util::vector::Vector;
 const CELLS_AT_ONCE: usize = 1 << 13;
 
 pub type Array<'py, T> = Bound<'py, PyArray1<T>>;
-/// Each column as names and codes, as those and numbers, or as chunks of text; and the lines.
-pub type PyTable<'py> = (Vec<Bound<'py, PyAny>>, PyLines);
-type PyCoded<'py> = (PyNames, Array<'py, u32>);
+
+/// Distinct cells, and each row's index among them.
+#[derive(IntoPyObject)]
+pub struct PyCoded<'py> {
+    names: PyNames,
+    codes: Array<'py, u32>,
+}
+
+impl<'py> PyCoded<'py> {
+    fn new(py: Python<'py>, Coded { dictionary, codes }: Coded) -> Self {
+        Self { names: PyNames(dictionary.into_names()), codes: PyArray1::from_vec(py, codes) }
+    }
+}
+
+#[derive(IntoPyObject)]
+enum PyColumn<'py> {
+    Coded(PyCoded<'py>),
+    Stamps { days: PyCoded<'py>, numbers: Array<'py, i64> },
+    Text { chunks: Vec<String> },
+}
+
+#[derive(IntoPyObject)]
+pub struct PyTable<'py> {
+    columns: Vec<PyColumn<'py>>,
+    lines: PyLines,
+}
+
+impl<'py> PyTable<'py> {
+    pub fn new(py: Python<'py>, table: Table) -> Self {
+        let convert = |column| match column {
+            Column::Coded(coded) => PyColumn::Coded(PyCoded::new(py, coded)),
+            Column::Stamps(days, numbers) => PyColumn::Stamps {
+                days: PyCoded::new(py, days),
+                numbers: PyArray1::from_vec(py, numbers),
+            },
+            Column::Text(chunks) => PyColumn::Text { chunks },
+        };
+        let columns = table.columns.into_iter().map(convert).collect();
+        Self { columns, lines: PyLines(table.lines) }
+    }
+}
 
 /// Requests for columns, with each form's name resolved.
 pub fn forms<K>(requests: Vec<(K, String)>) -> Vec<(K, Form)> {
@@ -34,22 +72,6 @@ pub fn forms<K>(requests: Vec<(K, String)>) -> Vec<(K, Form)> {
         _ => Form::Text,
     };
     requests.into_iter().map(|(key, name)| (key, form(&name))).collect()
-}
-
-fn coded(py: Python<'_>, column: Coded) -> PyCoded<'_> {
-    (PyNames(column.dictionary.into_names()), PyArray1::from_vec(py, column.codes))
-}
-
-pub fn to_python(py: Python<'_>, table: Table) -> PyResult<PyTable<'_>> {
-    let convert = |column| match column {
-        Column::Coded(column) => coded(py, column).into_bound_py_any(py),
-        Column::Stamps(days, numbers) => {
-            (coded(py, days), PyArray1::from_vec(py, numbers)).into_bound_py_any(py)
-        }
-        Column::Text(chunks) => PyList::new(py, chunks).map(Bound::into_any),
-    };
-    let columns = table.columns.into_iter().map(convert).collect::<PyResult<_>>()?;
-    Ok((columns, PyLines(table.lines)))
 }
 
 #[pyclass(name = "Lines", module = "pdfalearn._native.formats", frozen)]
@@ -68,7 +90,7 @@ impl PyLines {
 
 /// A sequence of texts that become Python objects only as they are asked for.
 #[pyclass(name = "Names", module = "pdfalearn._native.formats", frozen, sequence)]
-pub struct PyNames(Names);
+pub struct PyNames(pub Names);
 
 impl PyNames {
     fn name(&self, index: isize) -> PyResult<&str> {
@@ -167,7 +189,7 @@ fn encode_texts<'py>(chunks: &Bound<'py, PyAny>) -> PyResult<PyCoded<'py>> {
             })
         })?;
     }
-    Ok(coded(py, column))
+    Ok(PyCoded::new(py, column))
 }
 
 #[derive(FromPyObject)]
@@ -176,12 +198,15 @@ enum PyIntegers<'py> {
     Narrow(Vector<'py, u32>),
 }
 
-/// The distinct values, in order of first sight, and each value's index among them.
+/// The distinct values, in order of first appearance, and each value's index among them.
+#[derive(IntoPyObject)]
+struct CodedIntegers<'py> {
+    names: Array<'py, i64>,
+    codes: Array<'py, u32>,
+}
+
 #[pyfunction]
-fn encode_integers<'py>(
-    py: Python<'py>,
-    values: PyIntegers<'py>,
-) -> PyResult<(Array<'py, i64>, Array<'py, u32>)> {
+fn encode_integers<'py>(py: Python<'py>, values: PyIntegers<'py>) -> PyResult<CodedIntegers<'py>> {
     let (distinct, codes) = match &values {
         PyIntegers::Wide(own) => {
             own.as_slice().map(|own| py.detach(|| table::encode_integers(own)))
@@ -191,7 +216,10 @@ fn encode_integers<'py>(
         }
     }?
     .py()?;
-    Ok((PyArray1::from_vec(py, distinct), PyArray1::from_vec(py, codes)))
+    Ok(CodedIntegers {
+        names: PyArray1::from_vec(py, distinct),
+        codes: PyArray1::from_vec(py, codes),
+    })
 }
 
 /// The distinct names of all the parts, and the index there of each part's names, end to end.
@@ -199,7 +227,7 @@ fn encode_integers<'py>(
 fn merge_names<'py>(py: Python<'py>, parts: Vec<PyRef<'py, PyNames>>) -> PyCoded<'py> {
     let mut dictionary = Dictionary::default();
     let codes = parts.iter().flat_map(|part| dictionary.intern_all(&part.0)).collect();
-    coded(py, Coded { dictionary, codes })
+    PyCoded::new(py, Coded { dictionary, codes })
 }
 
 /// The texts of some stamps, with a NUL between any two.
@@ -216,9 +244,24 @@ fn join_stamps(days: &PyNames, codes: Vector<'_, u32>, numbers: Vector<'_, i64>)
     text
 }
 
+/// A late time of each day, and its nanoseconds since that day's start.
+#[derive(IntoPyObject)]
+struct Probes {
+    texts: Vec<String>,
+    clocks: Vec<i64>,
+}
+
 #[pyfunction]
-fn probe_stamps(days: &PyNames) -> (Vec<String>, Vec<i64>) {
-    days.0.iter().map(table::probe_stamp).unzip()
+fn probe_stamps(days: &PyNames) -> Probes {
+    let (texts, clocks) = days.0.iter().map(table::probe_stamp).unzip();
+    Probes { texts, clocks }
+}
+
+#[derive(IntoPyObject)]
+struct Steps {
+    rises: usize,
+    ties: usize,
+    falls: usize,
 }
 
 #[pyfunction]
@@ -227,13 +270,19 @@ fn time_steps(
     owners: Vector<'_, u32>,
     nb_cases: usize,
     times: Vector<'_, i64>,
-) -> PyResult<[usize; 3]> {
+) -> PyResult<Steps> {
     let (owners, times) = (owners.as_slice()?, times.as_slice()?);
-    py.detach(|| table::time_steps(owners, nb_cases, times)).py()
+    let [rises, ties, falls] = py.detach(|| table::time_steps(owners, nb_cases, times)).py()?;
+    Ok(Steps { rises, ties, falls })
 }
 
-/// The cases in order, their rows end to end, where each case starts, and the number of ties.
-type Grouped<'py> = (Array<'py, u32>, Array<'py, u32>, Array<'py, usize>, usize);
+#[derive(IntoPyObject)]
+struct PyCases<'py> {
+    cases: Array<'py, u32>,
+    rows: Array<'py, u32>,
+    offsets: Array<'py, usize>,
+    ties: usize,
+}
 
 #[pyfunction]
 fn group_cases<'py>(
@@ -242,16 +291,16 @@ fn group_cases<'py>(
     nb_cases: usize,
     times: Option<Vector<'py, i64>>,
     job: &PyJob,
-) -> PyResult<Grouped<'py>> {
+) -> PyResult<PyCases<'py>> {
     let (owners, times) = (owners.as_slice()?, times.as_ref().map(|t| t.as_slice()).transpose()?);
     let found =
         job.run_sized(py, owners.len(), |job| table::group_cases(owners, nb_cases, times, job))?;
-    Ok((
-        PyArray1::from_vec(py, found.cases),
-        PyArray1::from_vec(py, found.rows),
-        PyArray1::from_vec(py, found.offsets),
-        found.ties,
-    ))
+    Ok(PyCases {
+        cases: PyArray1::from_vec(py, found.cases),
+        rows: PyArray1::from_vec(py, found.rows),
+        offsets: PyArray1::from_vec(py, found.offsets),
+        ties: found.ties,
+    })
 }
 
 #[pyfunction]

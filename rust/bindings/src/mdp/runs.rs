@@ -1,12 +1,12 @@
 //! Turns lists of `(input, output)` into a sample.
 
-use pdfalearn::{Marks, Sample, Symbol};
+use pdfalearn::{Alphabet, Marks, Sample, Symbol};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
 
 use crate::data::PySample;
-use crate::util::convert::{self, Interner};
+use crate::util::convert;
 use crate::util::error::IntoPyResult;
 
 /// The cache has 2 to this power slots.
@@ -17,13 +17,13 @@ const BITS: u32 = 12;
 /// A tester sends the same few objects again and again, and hashing their text would take as long as
 /// learning. A slot keeps its object alive, so that no other can get the address.
 struct Names {
-    interner: Interner,
+    alphabet: Alphabet,
     recent: Vec<Option<(Py<PyAny>, Symbol)>>,
 }
 
 impl Names {
     fn new() -> Self {
-        Self { interner: Interner::default(), recent: (0..1 << BITS).map(|_| None).collect() }
+        Self { alphabet: Alphabet::default(), recent: (0..1 << BITS).map(|_| None).collect() }
     }
 
     #[inline]
@@ -32,7 +32,7 @@ impl Names {
         match &mut self.recent[(hash >> (64 - BITS)) as usize] {
             Some((known, symbol)) if known.is(value) => Ok(*symbol),
             slot => {
-                let symbol = self.interner.intern(value)?;
+                let symbol = convert::intern(&mut self.alphabet, value)?;
                 if let Some((old, _)) = slot.replace((value.clone().unbind(), symbol)) {
                     old.drop_ref(value.py());
                 }
@@ -68,7 +68,7 @@ pub fn runs(runs: &Bound<'_, PyAny>) -> PyResult<PySample> {
             )))
         }
     })?;
-    let marks = Marks::new(values, Some(outputs.interner.alphabet.into()));
-    let sample = Sample::new(inputs.interner.alphabet.into(), symbols, offsets).py()?;
+    let marks = Marks::new(values, Some(outputs.alphabet.into()));
+    let sample = Sample::new(inputs.alphabet.into(), symbols, offsets).py()?;
     Ok(PySample(sample.with_marks(marks).py()?.sort_alphabets()))
 }

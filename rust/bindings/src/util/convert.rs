@@ -1,7 +1,5 @@
 //! Python's symbols, words and marks, to and from the core's.
 
-use std::collections::HashMap;
-
 use pdfalearn::{Alphabet, Marks, Name, Sample, Symbol};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -59,25 +57,11 @@ pub fn names<'py>(py: Python<'py>, alphabet: &Alphabet) -> PyResult<Bound<'py, P
     PyTuple::new(py, alphabet.names().iter().map(object))
 }
 
-/// Numbers names as they come, without spelling out each integer again.
-#[derive(Default)]
-pub struct Interner {
-    pub alphabet: Alphabet,
-    numbers: HashMap<i64, Symbol>,
-}
-
-impl Interner {
-    pub fn intern(&mut self, value: &Bound<'_, PyAny>) -> PyResult<Symbol> {
-        if let Ok(text) = value.cast::<PyString>() {
-            return Ok(self.alphabet.intern(text.to_str()?));
-        }
-        Ok(match name(value)? {
-            Name::Number(number) => *self
-                .numbers
-                .entry(number)
-                .or_insert_with(|| self.alphabet.insert(Name::Number(number))),
-            text => self.alphabet.insert(text),
-        })
+/// The symbol of a `str` or an integer, which is added to `alphabet` if it is new.
+pub fn intern(alphabet: &mut Alphabet, value: &Bound<'_, PyAny>) -> PyResult<Symbol> {
+    match value.cast::<PyString>() {
+        Ok(text) => Ok(alphabet.intern(text.to_str()?)),
+        Err(_) => Ok(alphabet.insert(name(value)?)),
     }
 }
 
@@ -114,11 +98,11 @@ pub fn flatten(
 
 /// An iterable of words, over their symbols in order of first sight.
 pub fn words(words: &Bound<'_, PyAny>) -> PyResult<Sample> {
-    let (mut interner, mut symbols) = (Interner::default(), vec![]);
+    let (mut names, mut symbols) = (Alphabet::default(), vec![]);
     let offsets = flatten(words, "a word must be a sequence of symbols", |value| {
-        interner.intern(value).map(|symbol| symbols.push(symbol))
+        intern(&mut names, value).map(|symbol| symbols.push(symbol))
     })?;
-    Sample::new(interner.alphabet.into(), symbols, offsets).py()
+    Sample::new(names.into(), symbols, offsets).py()
 }
 
 /// An iterable of each row's marks. Unless `categorical` says, the first mark decides their kind.
@@ -127,7 +111,7 @@ pub fn marks(
     sample: &Sample,
     categorical: Option<bool>,
 ) -> PyResult<Marks> {
-    let (mut interner, mut values, mut kind) = (Interner::default(), vec![], categorical);
+    let (mut names, mut values, mut kind) = (Alphabet::default(), vec![], categorical);
     let offsets = flatten(rows, "a word's marks must be a sequence", |value| {
         let text = value.is_instance_of::<PyString>();
         let number = match value {
@@ -151,12 +135,12 @@ pub fn marks(
             Some(number) if !value.is_instance_of::<PyInt>() || value.is_instance_of::<PyBool>() => {
                 let whole = number.fract() == 0.0 && number.abs() < 2f64.powi(63);
                 let name = if whole { Name::Number(number as i64) } else { Name::Text(number.to_string()) };
-                interner.alphabet.insert(name).0.into()
+                names.insert(name).0.into()
             }
-            _ => interner.intern(value)?.0.into(),
+            _ => intern(&mut names, value)?.0.into(),
         });
         Ok(())
     })?;
-    let categories = (kind == Some(true)).then(|| interner.alphabet.into());
+    let categories = (kind == Some(true)).then(|| names.into());
     Marks::for_rows(sample, values, &offsets, categories).py()
 }

@@ -127,9 +127,16 @@ impl Alphabet {
 
     /// The symbol with this name's text, added if it is new.
     pub fn insert(&mut self, name: Name) -> Symbol {
-        *self.by_text.entry(name.text().into()).or_insert_with(|| {
-            self.names.push(name);
-            Symbol(self.names.len() as u32 - 1)
+        let mut digits = itoa::Buffer::new();
+        let text = match &name {
+            Name::Number(number) => digits.format(*number),
+            Name::Text(text) => text,
+        };
+        self.get(text).unwrap_or_else(|| {
+            let symbol = Symbol(self.names.len() as u32);
+            self.by_text.insert(text.into(), symbol);
+            self.names.push(name.clone());
+            symbol
         })
     }
 

@@ -11,7 +11,7 @@ use super::blocks::parse_blocks;
 use super::origin::Origin;
 use super::source::{Block, Source, take_line};
 use super::table::{Form, Table};
-use crate::util::error::ensure;
+use crate::util::error::{Cause, ensure};
 use crate::{Job, Result};
 
 /// Parts the cells that an open-ended last column holds.
@@ -34,6 +34,15 @@ pub struct CsvShape {
     pub open_ended: bool,
     /// Whether quotes enclose cells. With `None` they do, unless they seem to swallow rows.
     pub quotes: Option<bool>,
+}
+
+/// The rows of a CSV file.
+#[derive(Debug)]
+pub struct CsvRows {
+    /// All that are complete.
+    pub table: Table,
+    /// The line of a last row whose quotes never close. In a growing file they may yet.
+    pub unclosed_line: Option<usize>,
 }
 
 struct Parser<'a> {
@@ -156,12 +165,15 @@ impl Parser<'_> {
                 return Ok(Some(Block { first_line: line, text: row.to_owned() }));
             }
             if reader.line() as usize > line + 1 && self.has_stray_quote(&text[..read]) {
-                let cause = "a quote opens a cell, and only one inside a later row closes it: quotes=False takes quotes as text";
-                return Err(self.origin.fault(line, cause));
+                let text = "a quote opens a cell, and only one inside a later row closes it";
+                let advice = ": {quotes=False} takes quotes as text";
+                return Err(self.origin.fault(line, Cause::new(text, advice)));
             }
             if reader.line() as usize > line + 1 && self.swallows_rows(&text[..read]) {
-                let cause = "a quoted cell runs over lines that each look like a row: quotes=False takes quotes as text, and quotes=True keeps the one cell";
-                return Err(self.origin.fault(line, cause));
+                let text = "a quoted cell runs over lines that each look like a row";
+                let advice =
+                    ": {quotes=False} takes quotes as text, and {quotes=True} keeps the one cell";
+                return Err(self.origin.fault(line, Cause::new(text, advice)));
             }
             // Only ASCII was taken out of the text, so it is still UTF-8.
             let joined = str::from_utf8(&bytes[..written]).unwrap_or_default();
@@ -275,7 +287,7 @@ pub fn read_csv(
     shape: &CsvShape,
     columns: &[(usize, Form)],
     job: &Job,
-) -> Result<Table> {
+) -> Result<CsvRows> {
     ensure!(shape.separator.is_ascii(), "the separator must be an ASCII character");
     ensure!(!shape.header.is_empty(), "a table needs a column");
     let parser = Parser { origin: source.origin.clone(), shape, columns };
@@ -298,14 +310,9 @@ pub fn read_csv(
     };
     parse_blocks(source, None, job, |block| parser.parse(block), merge)?;
     if let Some(row) = open {
-        let (part, open) = parser.parse(&row)?;
-        if let Some(row) = open {
-            return Err(parser.origin.fault(
-                row.first_line,
-                "a quote opens a cell, and none closes it: quotes=False takes quotes as text",
-            ));
-        }
+        let part;
+        (part, open) = parser.parse(&row)?;
         table.append(part)?;
     }
-    Ok(table)
+    Ok(CsvRows { table, unclosed_line: open.map(|row| row.first_line) })
 }

@@ -3,16 +3,17 @@
 use super::origin::excerpt;
 use super::rows::Rows;
 use super::source::{Block, lines};
-use super::tokens::Interner;
+use super::tokens::TokenCache;
+use crate::util::error::Cause;
 
 /// How the traces of a file are written.
 #[derive(Clone, Copy, Debug)]
 pub enum Layout {
-    /// Symbols between white space. An empty line is the empty word.
+    /// Symbols between white space. An empty line is the empty trace.
     Lines,
-    /// A symbol for each character, bar white space around the line. An empty line is the empty word.
+    /// A symbol for each character, bar white space around the line. An empty line is the empty trace.
     Chars,
-    /// The header `words alphabet_size`, then `length symbol…`, with integers for symbols.
+    /// The header `traces alphabet_size`, then `length symbol…`, with integers for symbols.
     Pautomac,
     /// The same header, then `[label] length symbol[:number,…][/output]…`.
     Abbadingo(Abbadingo),
@@ -39,15 +40,12 @@ pub enum MarkField {
     Output,
 }
 
-/// What is wrong with a line.
-type Fault = String;
-
 /// Parses the lines of one block.
 pub(super) struct Parser {
     layout: Layout,
     /// The header's number of symbols, which bounds those of a PAutomaC file.
     alphabet_size: usize,
-    interner: Interner,
+    tokens: TokenCache,
     rows: Rows,
 }
 
@@ -57,9 +55,9 @@ impl Parser {
         block: &Block,
         layout: Layout,
         alphabet_size: usize,
-    ) -> Result<Rows, (usize, Fault)> {
+    ) -> Result<Rows, (usize, Cause)> {
         let mut parser =
-            Self { layout, alphabet_size, interner: Interner::default(), rows: Rows::default() };
+            Self { layout, alphabet_size, tokens: TokenCache::default(), rows: Rows::default() };
         parser.rows.symbols.reserve(block.text.len() / 2);
         // Such as the no-break space, which the tokenizer does not know.
         let is_rare_space = |c: char| !c.is_ascii() && c.is_whitespace();
@@ -70,16 +68,14 @@ impl Parser {
         {
             parser.line(line).map_err(|fault| (number, fault))?;
         }
-        Ok(Rows { alphabet: parser.interner.alphabet, ..parser.rows })
+        Ok(Rows { alphabet: parser.tokens.alphabet, ..parser.rows })
     }
 
-    fn line(&mut self, line: &str) -> Result<(), Fault> {
+    fn line(&mut self, line: &str) -> Result<(), Cause> {
         let symbols = &mut self.rows.symbols;
         match self.layout {
-            Layout::Lines => self.interner.extend(symbols, line),
-            Layout::Chars => {
-                symbols.extend(line.trim().chars().map(|c| self.interner.character(c)))
-            }
+            Layout::Lines => self.tokens.extend(symbols, line),
+            Layout::Chars => symbols.extend(line.trim().chars().map(|c| self.tokens.character(c))),
             _ if line.trim_ascii().is_empty() => return Ok(()),
             Layout::Pautomac => self.pautomac(line)?,
             Layout::Abbadingo(dialect) => self.abbadingo(line, dialect)?,
@@ -88,44 +84,47 @@ impl Parser {
         Ok(())
     }
 
-    fn pautomac(&mut self, line: &str) -> Result<(), Fault> {
-        let (length, word) = first_token(line);
-        let known = self.interner.alphabet.len();
-        self.interner.extend(&mut self.rows.symbols, word);
+    fn pautomac(&mut self, line: &str) -> Result<(), Cause> {
+        let (length, trace) = first_token(line);
+        let known = self.tokens.alphabet.len();
+        self.tokens.extend(&mut self.rows.symbols, trace);
         self.check_length(length)?;
         let size = self.alphabet_size;
-        for name in &self.interner.alphabet.names()[known..] {
+        for name in &self.tokens.alphabet.names()[known..] {
             let text = name.to_string();
             if !text.parse::<usize>().is_ok_and(|index| index < size && index.to_string() == text) {
-                return Err(format!(
-                    "the symbol {} is not an integer below the header's {size}; format=\"abbadingo\" takes any symbol",
-                    excerpt(&text)
+                let symbol = excerpt(&text);
+                return Err(Cause::new(
+                    format!("the symbol {symbol} is not an integer below the header's {size}"),
+                    "; {format=\"abbadingo\"} takes any symbol",
                 ));
             }
         }
         Ok(())
     }
 
-    fn abbadingo(&mut self, mut line: &str, dialect: Abbadingo) -> Result<(), Fault> {
+    fn abbadingo(&mut self, mut line: &str, dialect: Abbadingo) -> Result<(), Cause> {
         if dialect.labels {
             let label;
             (label, line) = first_token(line);
             self.rows.labels.push(self.rows.label_names.intern(label));
         }
-        let (length, word) = first_token(line);
-        if memchr::memchr2(b':', b'/', word.as_bytes()).is_none() {
-            self.interner.extend(&mut self.rows.symbols, word);
+        let (length, trace) = first_token(line);
+        if memchr::memchr2(b':', b'/', trace.as_bytes()).is_none() {
+            self.tokens.extend(&mut self.rows.symbols, trace);
         } else {
-            for token in word.split_ascii_whitespace() {
-                self.event(token, dialect)
-                    .map_err(|fault| format!("the event {} {fault}", excerpt(token)))?;
+            for token in trace.split_ascii_whitespace() {
+                self.event(token, dialect).map_err(|cause| Cause {
+                    text: format!("the event {} {}", excerpt(token), cause.text),
+                    ..cause
+                })?;
             }
         }
         // FlexFringe writes the attributes and the output of a whole trace after its length.
         self.check_length(length.split_once([':', '/']).map_or(length, |(length, _)| length))
     }
 
-    fn event(&mut self, token: &str, dialect: Abbadingo) -> Result<(), Fault> {
+    fn event(&mut self, token: &str, dialect: Abbadingo) -> Result<(), Cause> {
         let (rest, output) = token.split_once('/').unwrap_or((token, ""));
         let (symbol, numbers) = rest.split_once(':').unwrap_or((rest, ""));
         if symbol.is_empty() {
@@ -134,8 +133,8 @@ impl Parser {
         let field = match dialect.mark {
             Some(field) => field,
             None if numbers.contains(',') || !(numbers.is_empty() || output.is_empty()) => {
-                let options = "mark=0 takes its first number, and mark=\"output\" its output";
-                return Err(format!("has several values: {options}"));
+                let advice = ": {mark=0} takes its first number, and {mark=\"output\"} its output";
+                return Err(Cause::new("has several values", advice));
             }
             None if token[symbol.len()..].starts_with(':') && output.is_empty() => {
                 MarkField::Number(0)
@@ -150,17 +149,19 @@ impl Parser {
         if symbol.len() < token.len() {
             self.rows.push_mark(mark, as_text)?;
         }
-        self.rows.symbols.push(self.interner.alphabet.intern(symbol));
+        self.rows.symbols.push(self.tokens.alphabet.intern(symbol));
         Ok(())
     }
 
     /// Holds the row being parsed against the length that its line states.
-    fn check_length(&self, stated: &str) -> Result<(), Fault> {
+    fn check_length(&self, stated: &str) -> Result<(), Cause> {
         let found = self.rows.symbols.len() - self.rows.offsets[self.rows.len()];
         match stated.parse::<usize>() {
             Ok(length) if length == found => Ok(()),
-            Ok(length) => Err(format!("the stated length is {length}, but {found} symbols follow")),
-            Err(_) => Err(format!("expected the trace's length, found {}", excerpt(stated))),
+            Ok(length) => {
+                Err(format!("the stated length is {length}, but {found} symbols follow").into())
+            }
+            Err(_) => Err(format!("expected the trace's length, found {}", excerpt(stated)).into()),
         }
     }
 }

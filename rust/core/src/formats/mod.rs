@@ -8,8 +8,8 @@
 //!   (dates, numbers) is left to the caller, and [`table::group_cases`] puts the events in order.
 
 mod blocks;
-mod bytes;
 mod csv;
+mod gzip;
 mod layout;
 mod origin;
 mod rows;
@@ -21,8 +21,7 @@ mod traces;
 mod write;
 mod xes;
 
-pub use bytes::{Decode, web_decoder};
-pub use csv::{CsvShape, OVERFLOW, read_csv};
+pub use csv::{CsvRows, CsvShape, OVERFLOW, read_csv};
 pub use layout::{Abbadingo, Layout, MarkField};
 pub use origin::Limits;
 pub use source::Source;

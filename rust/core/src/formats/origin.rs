@@ -1,11 +1,11 @@
 //! Where text comes from and what is refused there: all that an error message needs.
 
-use std::fmt::Display;
 use std::path::PathBuf;
 
+use crate::util::error::{Cause, LineFault};
 use crate::{Error, Result};
 
-/// What a reader refuses, with [`Error::Limit`].
+/// What a reader refuses.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     /// The longest line, CSV row or XML tag.
@@ -30,14 +30,15 @@ pub(super) struct Origin {
 
 impl Origin {
     /// The error for a fault in the file's content.
-    pub fn fault(&self, line: usize, cause: impl Display) -> Error {
-        Error::Format(format!("{}, line {line}: {cause}", self.path.display()))
+    pub fn fault(&self, line: usize, cause: impl Into<Cause>) -> Error {
+        let (path, cause) = (self.path.clone(), cause.into());
+        Error::Line(LineFault { path, line, cause, is_limit: false }.into())
     }
 
-    /// The error for passing the limit that `option` sets.
-    pub fn past_limit(&self, line: usize, cause: impl Display, option: &str) -> Error {
-        let path = self.path.display();
-        Error::Limit(format!("{path}, line {line}: {cause}; {option} raises the limit"))
+    /// The error for passing a limit. The `advice` names the option that raises it.
+    pub fn past_limit(&self, line: usize, text: String, advice: &'static str) -> Error {
+        let (path, cause) = (self.path.clone(), Cause::new(text, advice));
+        Error::Line(LineFault { path, line, cause, is_limit: true }.into())
     }
 
     pub fn check_line(&self, length: usize, line: usize) -> Result<()> {
@@ -45,7 +46,11 @@ impl Origin {
         if length <= limit {
             return Ok(());
         }
-        Err(self.past_limit(line, format!("it is longer than {limit} bytes"), "max_line_bytes"))
+        Err(self.past_limit(
+            line,
+            format!("it is longer than {limit} bytes"),
+            "; {max_line_bytes} raises the limit",
+        ))
     }
 }
 

@@ -1,18 +1,22 @@
 //! The rows of a file while it is read: parsed block by block, then joined or collapsed.
 
-use std::collections::hash_map::Entry;
 use std::hash::Hasher;
 use std::ops::Range;
 
-use rustc_hash::{FxHashMap, FxHasher};
+use hashbrown::HashTable;
+use rustc_hash::FxHasher;
 
 use super::origin::excerpt;
+use crate::util::error::Cause;
 use crate::util::memory;
 use crate::{Alphabet, Error, Result, Symbol};
 
-pub(super) const MIXED_MARKS: &str = "some events have a :number and others an /output, and mark=0 or mark=\"output\" takes one kind";
+pub(super) fn mixed_marks(opening: &str) -> Cause {
+    let text = format!("{opening} some events have a :number and others an /output");
+    Cause::new(text, ", and {mark=0} or {mark=\"output\"} takes one kind")
+}
 
-/// Rows in flat arrays, over alphabets of their own in order of first sight.
+/// Rows in flat arrays, whose alphabets are in order of first appearance.
 pub(super) struct Rows {
     pub alphabet: Alphabet,
     pub symbols: Vec<Symbol>,
@@ -49,7 +53,7 @@ impl Rows {
     }
 
     /// Sets the mark of the next event. Empty text is a missing mark.
-    pub fn push_mark(&mut self, text: &str, as_text: bool) -> std::result::Result<(), String> {
+    pub fn push_mark(&mut self, text: &str, as_text: bool) -> std::result::Result<(), Cause> {
         let value = if text.is_empty() {
             f64::NAN
         } else if as_text {
@@ -58,12 +62,12 @@ impl Rows {
             self.has_numbers = true;
             let number = text.parse::<f64>().ok().filter(|number| !number.is_infinite());
             number.ok_or_else(|| {
-                let advice = "mark_kind=\"category\" takes any text";
-                format!("has the mark {}, which is not a finite number: {advice}", excerpt(text))
+                let text = format!("has the mark {}, which is not a finite number", excerpt(text));
+                Cause::new(text, ": {mark_kind=\"category\"} takes any text")
             })?
         };
         if self.mixes_marks() {
-            return Err(format!("breaks the pattern: {MIXED_MARKS}"));
+            return Err(mixed_marks("breaks the pattern:"));
         }
         self.marks.resize(self.symbols.len(), f64::NAN);
         self.marks.push(value);
@@ -78,7 +82,7 @@ impl Rows {
         self.offsets[row]..self.offsets[row + 1]
     }
 
-    /// What makes two rows repeats of each other: the label, the word and the marks that are there.
+    /// What makes two rows repeats of each other: the label, the trace and the marks that are there.
     fn key(&self, row: usize) -> (Option<&Symbol>, &[Symbol], impl Iterator<Item = (usize, u64)>) {
         let marks = self.marks.iter().skip(self.offsets[row]).take(self.span(row).len());
         let present = marks.enumerate().filter(|(_, mark)| !mark.is_nan());
@@ -87,9 +91,9 @@ impl Rows {
     }
 
     fn hash(&self, row: usize) -> u64 {
-        let ((label, word, marks), mut hasher) = (self.key(row), FxHasher::default());
+        let ((label, trace, marks), mut hasher) = (self.key(row), FxHasher::default());
         hasher.write_u32(label.map_or(0, |label| label.0));
-        hasher.write(bytemuck::cast_slice(word));
+        hasher.write(bytemuck::cast_slice(trace));
         marks.for_each(|(_, bits)| hasher.write_u64(bits));
         hasher.finish()
     }
@@ -158,8 +162,8 @@ pub(super) struct Collector {
     pub rows: Rows,
     /// Each row's count, if repeats are collapsed.
     pub counts: Option<Vec<u64>>,
-    /// The row with each hash. Of rows that collide, the later takes the next free hash.
-    by_hash: FxHashMap<u64, usize>,
+    /// The hash and the index of each distinct row.
+    distinct: HashTable<(u64, usize)>,
 }
 
 impl Collector {
@@ -171,18 +175,13 @@ impl Collector {
         self.rows.adopt(&mut part);
         let Some(counts) = &mut self.counts else { return self.rows.append(&part, 0..part.len()) };
         for row in 0..part.len() {
-            let mut hash = part.hash(row);
-            loop {
-                match self.by_hash.entry(hash) {
-                    Entry::Vacant(entry) => {
-                        entry.insert(counts.len());
-                        counts.push(1);
-                        break self.rows.append(&part, row..row + 1)?;
-                    }
-                    Entry::Occupied(entry) if self.rows.repeats(*entry.get(), &part, row) => {
-                        break counts[*entry.get()] += 1;
-                    }
-                    Entry::Occupied(_) => hash = hash.wrapping_add(1),
+            let hash = part.hash(row);
+            match self.distinct.find(hash, |&(_, known)| self.rows.repeats(known, &part, row)) {
+                Some(&(_, known)) => counts[known] += 1,
+                None => {
+                    self.distinct.insert_unique(hash, (hash, counts.len()), |entry| entry.0);
+                    counts.push(1);
+                    self.rows.append(&part, row..row + 1)?;
                 }
             }
         }

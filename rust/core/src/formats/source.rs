@@ -7,10 +7,11 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use encoding_rs::Encoding;
+use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
 
-use super::bytes::{Decode, Members};
+use super::gzip::Members;
 use super::origin::{Limits, Origin};
+use crate::util::error::Cause;
 use crate::{Error, Job, Result};
 
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
@@ -51,9 +52,8 @@ pub struct Source {
     pub(super) origin: Origin,
     reader: Box<dyn Read + Send + Sync>,
     gzipped: bool,
-    /// The encoding's name and its decoder. UTF-8 needs none.
-    decoder: Option<(String, Box<dyn Decode>)>,
-    has_byte_order_mark: bool,
+    /// That of the byte-order mark or the stated encoding.
+    decoder: Option<Decoder>,
     ends_in_line_end: bool,
     size: u64,
     /// The bytes that `reader` has taken from the file.
@@ -66,9 +66,9 @@ pub struct Source {
 }
 
 /// Counts the bytes that pass through a reader.
-struct Metered<R>(R, Arc<AtomicU64>);
+struct CountingReader<R>(R, Arc<AtomicU64>);
 
-impl<R: Read> Read for Metered<R> {
+impl<R: Read> Read for CountingReader<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.0.read(buffer)?;
         self.1.fetch_add(length as u64, Relaxed);
@@ -100,13 +100,12 @@ impl Source {
             if error.raw_os_error().is_some() { Error::io(name)(error) } else { io(error) }
         })?;
         let (gzipped, packed) = (magic == GZIP_MAGIC, Arc::<AtomicU64>::default());
-        let raw = Metered(Cursor::new(magic).chain(file), packed.clone());
+        let raw = CountingReader(Cursor::new(magic).chain(file), packed.clone());
         let mut source = Self {
             origin: Origin { path: name.to_owned(), limits },
             reader: if gzipped { Box::new(Members::new(raw)) } else { Box::new(raw) },
             gzipped,
             decoder: None,
-            has_byte_order_mark: false,
             ends_in_line_end: true,
             size,
             packed,
@@ -116,27 +115,30 @@ impl Source {
             exhausted: false,
         };
         source.fill(&Job::default())?;
-        // The mark of UTF-32 starts as that of UTF-16 does.
-        let marked = Encoding::for_bom(&source.pending);
-        if let Some((encoding, length)) =
-            marked.filter(|_| !source.pending.starts_with(b"\xff\xfe\0\0"))
-        {
+        if let Some((encoding, length)) = Encoding::for_bom(&source.pending) {
             source.pending.drain(..length);
-            if encoding != encoding_rs::UTF_8 {
-                let decoder = encoding.new_decoder_without_bom_handling();
-                source.decode_as(encoding.name(), Box::new(decoder))?;
-            }
-            source.has_byte_order_mark = true;
+            source.set_encoding(encoding)?;
         }
         Ok(source)
     }
 
-    /// Sets the encoding of a fresh source. A byte-order mark, or an earlier call, wins over it.
-    pub fn decode_as(&mut self, name: &str, decoder: Box<dyn Decode>) -> Result<()> {
-        if self.has_byte_order_mark || self.decoder.is_some() {
-            return Ok(());
+    /// For a piece of a file: numbers its lines from `line`.
+    pub fn starting_at(self, line: usize) -> Self {
+        Self { line, ..self }
+    }
+
+    /// Sets a fresh source's encoding, unless it has a byte-order mark. Returns whether `label`
+    /// is one of the WHATWG standard.
+    pub fn decode_as(&mut self, label: &str) -> Result<bool> {
+        let encoding = Encoding::for_label_no_replacement(label.as_bytes());
+        if let (Some(encoding), None) = (encoding, &self.decoder) {
+            self.set_encoding(encoding)?;
         }
-        self.decoder = Some((name.to_owned(), decoder));
+        Ok(encoding.is_some())
+    }
+
+    fn set_encoding(&mut self, encoding: &'static Encoding) -> Result<()> {
+        self.decoder = Some(encoding.new_decoder_without_bom_handling());
         self.transcode(0)
     }
 
@@ -223,12 +225,16 @@ impl Source {
     /// `bytes`, which start on the current line, as text.
     fn decode(&self, bytes: Vec<u8>) -> Result<String> {
         let fault =
-            |before: &[u8], cause| self.origin.fault(self.line + count_lines(before), cause);
+            |before: &[u8], cause: Cause| self.origin.fault(self.line + count_lines(before), cause);
         if let Some(position) = memchr::memchr(0, &bytes) {
-            return Err(fault(&bytes[..position], "it holds a zero byte, so this is not text"));
+            return Err(fault(
+                &bytes[..position],
+                "it holds a zero byte, so this is not text".into(),
+            ));
         }
         let text = String::from_utf8(bytes).map_err(|error| {
-            let cause = "it is not UTF-8: give the file's own, such as encoding=\"windows-1252\"";
+            let advice = ": give the file's own, such as {encoding=\"windows-1252\"}";
+            let cause = Cause::new("it is not UTF-8", advice);
             fault(&error.as_bytes()[..error.utf8_error().valid_up_to()], cause)
         })?;
         // Files that were joined keep their byte-order marks, each at the start of a line.
@@ -239,12 +245,20 @@ impl Source {
         Ok(lines.map(|line| line.trim_start_matches('\u{feff}')).collect())
     }
 
-    /// Turns the bytes of `pending` from `start` on into UTF-8.
+    /// Turns the bytes of `pending` from `start` on into UTF-8. A faulty byte is never replaced,
+    /// since two symbols could then become one.
     fn transcode(&mut self, start: usize) -> Result<()> {
-        if let Some((name, decoder)) = &mut self.decoder {
+        if let Some(decoder) = self.decoder.as_mut().filter(|decoder| decoder.encoding() != UTF_8) {
             let bytes = self.pending.split_off(start);
-            if !decoder.decode(&bytes, self.exhausted, &mut self.pending) {
-                let cause = format!("it is not {name}: encoding= names the file's own");
+            let room = decoder.max_utf8_buffer_length_without_replacement(bytes.len()).unwrap_or(0);
+            self.pending.resize(start + room, 0);
+            let text = &mut self.pending[start..];
+            let (result, _, written) =
+                decoder.decode_to_utf8_without_replacement(&bytes, text, self.exhausted);
+            self.pending.truncate(start + written);
+            if result != DecoderResult::InputEmpty {
+                let text = format!("it is not {}", decoder.encoding().name());
+                let cause = Cause::new(text, ": {encoding=} names the file's own");
                 return Err(self.origin.fault(self.line + count_lines(&self.pending), cause));
             }
         }
@@ -278,7 +292,11 @@ impl Source {
             self.origin.limits.max_unpacked_bytes.unwrap_or(FREE_BYTES + MAX_RATIO * packed);
         if self.gzipped && self.unpacked > limit {
             let cause = format!("the file unpacks to more than {limit} bytes");
-            return Err(self.origin.past_limit(self.line, cause, "max_unpacked_bytes"));
+            return Err(self.origin.past_limit(
+                self.line,
+                cause,
+                "; {max_unpacked_bytes} raises the limit",
+            ));
         }
         self.transcode(start)
     }

@@ -5,24 +5,24 @@ use crate::{Alphabet, Symbol};
 const CACHE_BITS: u32 = 11;
 const EACH_BYTE: u64 = u64::MAX / 0xff;
 
-/// Numbers tokens in order of first sight.
+/// Numbers tokens in order of first appearance.
 ///
 /// A token of up to seven bytes is read as one integer and found in a direct-mapped cache. No branch
 /// then depends on its length, which a processor could not predict.
-pub(super) struct Interner {
+pub(super) struct TokenCache {
     pub alphabet: Alphabet,
     /// Short tokens, packed little-endian. Text holds no zero byte, so the packing is one to one.
     cache: Box<[(u64, Symbol); 1 << CACHE_BITS]>,
 }
 
-impl Default for Interner {
+impl Default for TokenCache {
     fn default() -> Self {
         let cache = Box::new([(u64::MAX, Symbol::END); 1 << CACHE_BITS]);
         Self { alphabet: Alphabet::default(), cache }
     }
 }
 
-impl Interner {
+impl TokenCache {
     /// Appends the symbol of each token of `line`, as `split_ascii_whitespace` would cut it.
     pub fn extend(&mut self, symbols: &mut Vec<Symbol>, line: &str) {
         let bytes = line.as_bytes();

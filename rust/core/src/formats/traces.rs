@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::blocks::parse_blocks;
 use super::layout::{Abbadingo, Layout, Parser, first_token};
 use super::origin::excerpt;
-use super::rows::{Collector, MIXED_MARKS, Rows};
+use super::rows::{Collector, Rows, mixed_marks};
 use super::source::{Block, Source, take_line};
 use crate::{Alphabet, Job, Marks, Result, Sample, Symbol};
 
@@ -34,7 +34,7 @@ pub struct Labels {
 
 #[derive(Clone, Copy)]
 struct Header {
-    words: usize,
+    traces: usize,
     alphabet_size: usize,
 }
 
@@ -57,7 +57,7 @@ pub fn read_traces(
     parse_blocks(source, rest, job, parse, |block, part| {
         collector.add(part?)?;
         if collector.rows.mixes_marks() {
-            return Err(origin.fault(block.first_line, format!("from about here, {MIXED_MARKS}")));
+            return Err(origin.fault(block.first_line, mixed_marks("from about here,")));
         }
         Ok(())
     })?;
@@ -80,7 +80,11 @@ fn read_header(source: &mut Source, layout: Layout, job: &Job) -> Result<(Header
             })?;
             if matches!(layout, Layout::Pautomac) && header.alphabet_size > MAX_DECLARED_SYMBOLS {
                 let cause = format!("the header declares over {MAX_DECLARED_SYMBOLS} symbols");
-                return Err(source.origin.past_limit(line, cause, "format=\"abbadingo\""));
+                return Err(source.origin.past_limit(
+                    line,
+                    cause,
+                    "; {format=\"abbadingo\"} raises the limit",
+                ));
             }
             return Ok((header, Block { first_line: line + 1, text: rest.to_owned() }));
         }
@@ -91,9 +95,9 @@ fn read_header(source: &mut Source, layout: Layout, job: &Job) -> Result<(Header
 fn parse_header(line: &str) -> Option<Header> {
     // FlexFringe declares attributes after a colon. The events themselves show what they carry.
     let number = |token: &str| token.split(':').next()?.parse().ok();
-    let (words, rest) = first_token(line);
+    let (traces, rest) = first_token(line);
     let (alphabet_size, rest) = first_token(rest);
-    let header = Header { words: number(words)?, alphabet_size: number(alphabet_size)? };
+    let header = Header { traces: number(traces)?, alphabet_size: number(alphabet_size)? };
     rest.is_empty().then_some(header)
 }
 
@@ -116,7 +120,7 @@ fn finish(collector: Collector, layout: Layout, header: Option<Header>) -> Resul
         (Layout::Pautomac, Some(header)) => sample.over(&Alphabet::numbered(header.alphabet_size)),
         _ => sample.sort_alphabets(),
     };
-    Ok(Traces { sample, labels: row_labels, declared: header.map(|header| header.words) })
+    Ok(Traces { sample, labels: row_labels, declared: header.map(|header| header.traces) })
 }
 
 /// The marks of all events. Outputs that turn out to be measurements become real marks.

@@ -9,7 +9,7 @@ use crate::util::error::ensure;
 use crate::util::store;
 use crate::{Alphabet, Error, Job, Name, Result, Sample};
 
-/// The most traces in a file. Counts can stand for more words than any disk holds.
+/// The most traces in a file. Counts can stand for more traces than any disk holds.
 const MAX_TRACES: u64 = 1 << 32;
 
 /// A format that can be written. See [`Layout`](super::Layout).
@@ -110,21 +110,21 @@ impl<'a> Speller<'a> {
 
     /// Replaces `line` with that of `row`. Writing to a `String` cannot fail.
     fn spell(&self, row: usize, line: &mut String) {
-        let word = self.sample.word(row);
+        let trace = self.sample.word(row);
         line.clear();
         let mut marks = [].iter();
         match self.format {
             Written::Lines | Written::Chars => {}
-            Written::Pautomac => _ = write!(line, "{}", word.len()),
+            Written::Pautomac => _ = write!(line, "{}", trace.len()),
             Written::Abbadingo(labels) => {
                 _ = match labels {
-                    Some(labels) => write!(line, "{} {}", labels[row], word.len()),
-                    None => write!(line, "{}", word.len()),
+                    Some(labels) => write!(line, "{} {}", labels[row], trace.len()),
+                    None => write!(line, "{}", trace.len()),
                 };
                 marks = self.sample.word_marks(row).iter();
             }
         }
-        for symbol in word {
+        for symbol in trace {
             if !line.is_empty() && self.format != Written::Chars {
                 line.push(' ');
             }

@@ -207,7 +207,11 @@ pub fn read_xes(
         match &event {
             Event::Start(_) | Event::Empty(_) if path.len() >= max_depth => {
                 let (line, cause) = (stream.line(), format!("elements nest over {max_depth} deep"));
-                return Err(stream.source.origin.past_limit(line, cause, "max_xml_depth"));
+                return Err(stream.source.origin.past_limit(
+                    line,
+                    cause,
+                    "; {max_xml_depth} raises the limit",
+                ));
             }
             Event::Start(tag) | Event::Empty(tag) => {
                 let element =

@@ -47,7 +47,7 @@ impl Pdfa {
     pub fn with_odds(&self, symbol: Symbol, odds: f64, state: Option<StateId>) -> Result<Self> {
         ensure!(
             (0.0..f64::INFINITY).contains(&odds),
-            "odds must be finite and at least 0, not {odds}"
+            odds: "must be finite and at least 0, not {odds}"
         );
         let name = self.alphabet.quote(symbol);
         if let Some(state) = state {

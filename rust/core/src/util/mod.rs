@@ -1,6 +1,6 @@
 //! Plumbing that knows nothing of automata.
 
-pub(crate) mod error;
+pub mod error;
 pub mod job;
 pub mod memory;
 pub mod random;

@@ -1,5 +1,7 @@
 //! The open cases, by their ids.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::hash::BuildHasher;
 use std::hint::black_box;
 
@@ -11,8 +13,28 @@ use crate::detect::drift::Seen;
 use crate::detect::score::Sums;
 use crate::{Name, StateId};
 
-/// One search for the longest silent cases finds this share of them.
-const SEARCHED: usize = 64;
+/// One search for cases to give up finds one in this many of the open cases.
+const SEARCH_SHARE: usize = 64;
+
+/// How likely a case is to have more events.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Outlook {
+    #[default]
+    CanOnlyEnd,
+    MayBeOver,
+    GoesOn,
+}
+
+/// The order in which cases are given up. It is out of date once the case's `length` changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    outlook: Outlook,
+    /// How many cases had started at its last event.
+    last_event: u64,
+    serial: u64,
+    slot: u32,
+    length: u32,
+}
 
 /// A case's id. As with symbols, an integer and its decimal spelling are the same.
 #[derive(Clone, Copy, Debug)]
@@ -62,8 +84,9 @@ pub struct Cases {
     free: Vec<u32>,
     by_id: HashTable<u32>,
     hasher: DefaultHashBuilder,
-    /// Some long silent cases, the longest last: the slot, serial and length that each had.
-    silent: Vec<(u32, u64, u32)>,
+    /// The next cases to give up, and the highest outlook that a search found among them.
+    candidates: BinaryHeap<Reverse<Rank>>,
+    candidate_outlook: Outlook,
 }
 
 impl Cases {
@@ -130,28 +153,49 @@ impl Cases {
         slots
     }
 
-    /// The case that has been silent through the most starts, of which there have been `started`.
-    /// Among equals it is the oldest.
-    pub fn longest_silent(&mut self, started: u64) -> Option<u32> {
-        while let Some((slot, serial, length)) = self.silent.pop() {
-            let case = &self.slots[slot as usize];
-            if (case.serial, case.length) == (serial, length) {
-                return Some(slot);
+    /// The case to give up when there is no room, of those that have `started` so far.
+    ///
+    /// It has the lowest `outlook`. Among those it has been silent longest, and then is the oldest.
+    pub fn least_needed(
+        &mut self,
+        started: u64,
+        outlook: impl Fn(&Case) -> Outlook,
+    ) -> Option<u32> {
+        while let Some(Reverse(rank)) = self.candidates.pop() {
+            let case = &self.slots[rank.slot as usize];
+            if (case.serial, case.length) == (rank.serial, rank.length) {
+                return Some(rank.slot);
             }
         }
-        let order = |&slot: &u32| {
-            let case = &self.slots[slot as usize];
-            (!(started as u32).wrapping_sub(case.touched), case.serial)
-        };
+        let rank = |&slot: &u32| self.rank(slot, started, outlook(&self.slots[slot as usize]));
         let mut slots: Vec<u32> = self.by_id.iter().copied().collect();
-        let last = slots.len().checked_sub(1)? / SEARCHED;
-        slots.select_nth_unstable_by_key(last, order);
-        slots[..=last].sort_unstable_by_key(order);
-        let entry = |&slot: &u32| {
-            (slot, self.slots[slot as usize].serial, self.slots[slot as usize].length)
-        };
-        self.silent = slots[1..=last].iter().rev().map(entry).collect();
-        Some(slots[0])
+        let last = slots.len().checked_sub(1)? / SEARCH_SHARE;
+        slots.select_nth_unstable_by_key(last, rank);
+        let (candidates, worst) =
+            (slots[..=last].iter().map(rank).map(Reverse), rank(&slots[last]));
+        (self.candidates, self.candidate_outlook) = (candidates.collect(), worst.outlook);
+        self.candidates.pop().map(|Reverse(rank)| rank.slot)
+    }
+
+    /// After an event, makes its case a candidate if it now ranks below some that are.
+    #[inline]
+    pub fn rerank(&mut self, slot: u32, started: u64, outlook: impl Fn(&Case) -> Outlook) {
+        if self.candidate_outlook == Outlook::CanOnlyEnd {
+            return;
+        }
+        let outlook = outlook(&self.slots[slot as usize]);
+        if self.candidates.len() > self.len() {
+            // Most are out of date, and the next search replaces them.
+            (self.candidates, self.candidate_outlook) = Default::default();
+        } else if outlook < self.candidate_outlook {
+            self.candidates.push(Reverse(self.rank(slot, started, outlook)));
+        }
+    }
+
+    fn rank(&self, slot: u32, started: u64, outlook: Outlook) -> Rank {
+        let Case { touched, serial, length, .. } = self.slots[slot as usize];
+        let silence = (started as u32).wrapping_sub(touched);
+        Rank { outlook, last_event: started.saturating_sub(silence.into()), serial, slot, length }
     }
 }
 

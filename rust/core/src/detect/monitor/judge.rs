@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::alarm::{Fault, Finding, Overdue};
-use super::cases::Case;
+use super::cases::{Case, Outlook};
 use super::limits::{Limits, events};
 use super::trail::{Footprint, Layout};
 use super::{Event, Mark};
@@ -12,9 +12,12 @@ use crate::detect::drift::{Features, Usual};
 use crate::detect::explain::Verdict;
 use crate::detect::rules::Tally;
 use crate::detect::score::Sums;
-use crate::detect::steps::Step;
+use crate::detect::steps::{Step, weight_of};
 use crate::detect::{Cause, Detector};
 use crate::{Result, Symbol};
+
+/// A case that ends with this probability can only end: the rest is about what smoothing leaves.
+const CERTAIN_END: f64 = 0.98;
 
 /// A detector, prepared for single steps.
 #[derive(Debug)]
@@ -81,6 +84,15 @@ impl Judge {
         };
         let symbol = is_last.then(|| event.symbol.to_owned());
         Some(Finding::Fault(Fault { explanation, symbol, category }.into()))
+    }
+
+    pub fn outlook(&self, case: &Case) -> Outlook {
+        let steps = &self.detector.scorer.steps;
+        match steps.take(case.state, steps.end()).0.weight {
+            weight if weight <= weight_of(CERTAIN_END) => Outlook::CanOnlyEnd,
+            weight if weight <= weight_of(0.5) => Outlook::MayBeOver,
+            _ => Outlook::GoesOn,
+        }
     }
 
     pub fn ending(&self, case: &Case) -> Ending {

@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 pub use alarm::{Alarm, Fault, Finding, Overdue};
 pub use cases::Id;
-use cases::{Case, Cases};
+use cases::{Case, Cases, Outlook};
 use judge::Judge;
 use serde::{Deserialize, Serialize};
 use timers::Timers;
@@ -38,7 +38,7 @@ const MAX_VOTES: u8 = 8;
 pub struct Options {
     /// A longer silence ends a case.
     pub idle: Option<f64>,
-    /// With this many cases open, a new one takes the place of the longest silent.
+    /// With this many cases open, a new one takes the place of the one likeliest to be over.
     pub max_cases: usize,
     /// The chance that a stream of exchangeable cases ever raises a drift alarm.
     pub drift_rate: Option<f64>,
@@ -141,19 +141,30 @@ impl Monitor {
         max_cases: usize,
         drift: Option<Drift>,
     ) -> Result<Self> {
+        if let super::calibration::Calibration::Version1(old) = &judge.detector.calibration {
+            old.check_for_monitor(judge.detector.false_alarm_rate)?;
+        }
+        let (cases, timers, other_pair, counts, alarms) = Default::default();
+        let mut monitor =
+            Self { judge, idle: 0.0, max_cases, cases, timers, drift, other_pair, counts, alarms };
+        monitor.set_limits(idle, max_cases)?;
+        Ok(monitor)
+    }
+
+    /// Changes two of the [`Options`], also for the cases that are open.
+    pub fn set_limits(&mut self, idle: Option<f64>, max_cases: usize) -> Result<()> {
         let idle = idle.unwrap_or(f64::INFINITY);
         ensure!(idle > 0.0, "idle must be positive, not {idle}");
         ensure!(max_cases > 0, "max_cases must be at least 1");
+        ensure!(max_cases >= self.nb_open(), "more than max_cases cases are open");
         if max_cases > MAX_CASES {
             return Err(Error::Limit(format!(
                 "max_cases is {max_cases}, and the limit is {MAX_CASES}"
             )));
         }
-        if let super::calibration::Calibration::Version1(old) = &judge.detector.calibration {
-            old.check_for_monitor(judge.detector.false_alarm_rate)?;
-        }
-        let (cases, timers, other_pair, counts, alarms) = Default::default();
-        Ok(Self { judge, idle, max_cases, cases, timers, drift, other_pair, counts, alarms })
+        (self.idle, self.max_cases) = (idle, max_cases);
+        self.cases.in_order().into_iter().for_each(|slot| self.schedule(slot));
+        Ok(())
     }
 
     /// The detector that judges the cases.
@@ -238,11 +249,19 @@ impl Monitor {
             self.raise(Some(slot), event.time, finding);
         }
         self.schedule(slot);
+        self.cases.rerank(slot, self.counts.cases, |case| self.judge.outlook(case));
     }
 
     /// Ends a case, if it is open.
     pub fn end(&mut self, case: &str) {
         if let Some(slot) = self.cases.find(case) {
+            self.close(slot, self.cases.slots[slot as usize].time);
+        }
+    }
+
+    /// Ends every open case, in the order of their starts.
+    pub fn end_all(&mut self) {
+        for slot in self.cases.in_order() {
             self.close(slot, self.cases.slots[slot as usize].time);
         }
     }
@@ -326,10 +345,12 @@ impl Monitor {
         })
     }
 
-    /// The longest silent case ends if it is idle at `time`, and otherwise is dropped unjudged.
+    /// Frees one case. It is judged if it is idle at `time` or can only end, and else dropped.
     fn make_room(&mut self, time: f64) {
-        let Some(slot) = self.cases.longest_silent(self.counts.cases) else { return };
-        if self.is_over(slot, time) {
+        let outlook = |case: &Case| self.judge.outlook(case);
+        let Some(slot) = self.cases.least_needed(self.counts.cases, outlook) else { return };
+        let case = &self.cases.slots[slot as usize];
+        if self.is_over(slot, time) || outlook(case) == Outlook::CanOnlyEnd {
             return self.close(slot, time);
         }
         self.counts.dropped += 1;

@@ -15,7 +15,7 @@ impl Model {
         state: Option<StateId>,
     ) -> Result<Self> {
         let valid = (0.0..f64::INFINITY).contains(&time_factor);
-        ensure!(valid, "time_factor must be finite and at least 0, not {time_factor}");
+        ensure!(valid, time_factor: "must be finite and at least 0, not {time_factor}");
         let pdfa = self.pdfa.with_odds(symbol, odds, state)?;
         let Some(mut laws) = self.laws().cloned() else {
             ensure!(time_factor == 1.0, "the model has no marks for time_factor to multiply");

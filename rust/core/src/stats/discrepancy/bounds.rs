@@ -61,7 +61,7 @@ pub(crate) fn check_delta(delta: f64) -> Result<()> {
 }
 
 pub(crate) fn check_mu(mu: f64) -> Result<()> {
-    ensure!(0.0 < mu && mu <= 1.0, "mu must be above 0 and at most 1, not {mu}");
+    ensure!(0.0 < mu && mu <= 1.0, mu: "must be above 0 and at most 1, not {mu}");
     Ok(())
 }
 

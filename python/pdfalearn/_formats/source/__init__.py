@@ -1,0 +1,1 @@
+"""The first stage: finds and opens files, and unpacks and decodes them."""

@@ -1,0 +1,1 @@
+"""The second stage: each format with columns becomes a `Table`, whose columns have names."""

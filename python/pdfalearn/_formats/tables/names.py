@@ -1,0 +1,244 @@
+"""Finds the columns that hold the case, the symbol and the time."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+
+from ..._util.messages import Place, fault, listing, option, phrase, quote
+from ..options import TableOptions
+
+# Without case, spaces or punctuation. Where a table has several, the first here is taken.
+_USUAL = {
+    "case": """caseconceptname caseid case casename casenumber casekey traceid trace sessionid
+        session sequenceid sequence id""",
+    "symbol": """conceptname activity activityname activityid symbol symb event eventname eventtype
+        action task eventid activityen ocelactivity""",
+    "time": """timetimestamp completetimestamp timestamp completetime endtimestamp endtime
+        eventtimestamp eventtime datetime time starttimestamp starttime ts date""",
+    "lifecycle": "lifecycletransition lifecycle",
+}
+# These name the time only if their column holds dates.
+_DATED = "oceltimestamp end enddate complete start startdate eventdate"
+# In a raw log.
+_LOGGED = {"case": "process pid client", "symbol": "message content msg text"}
+# FlexFringe gives a column its role with a prefix, as in `symb:port`.
+_PREFIXES = {"case": "id:", "symbol": "symb:"}
+# The columns with which a written table says what its cells cannot.
+EMPTY, GUARDED = "pdfalearn:empty", "pdfalearn:guarded"
+# Stands before a written event attribute whose own name would be taken for something else.
+ATTRIBUTE = "attribute:"
+BY_NAME = " (by its usual name)"
+
+
+@dataclass
+class Roles:
+    """The indices of the columns in each role.
+
+    Attributes:
+        date: The column of dates, where the time may be only that of the day.
+        chosen: What the summary says of each role.
+    """
+
+    case: list[int] = field(default_factory=list)
+    symbol: list[int] = field(default_factory=list)
+    sequence: list[int] = field(default_factory=list)
+    lifecycle: list[int] = field(default_factory=list)
+    time: list[int] = field(default_factory=list)
+    date: list[int] = field(default_factory=list)
+    start: list[int] = field(default_factory=list)
+    mark: list[int] = field(default_factory=list)
+    count: list[int] = field(default_factory=list)
+    attributes: list[int] = field(default_factory=list)
+    event_attributes: list[int] = field(default_factory=list)
+    unfinished: list[int] = field(default_factory=list)
+    empty: list[int] = field(default_factory=list)
+    chosen: dict[str, str] = field(default_factory=dict)
+
+    def coded(self) -> set[int]:
+        """The columns whose values repeat."""
+        return {*self.case, *self.symbol, *self.sequence, *self.lifecycle}
+
+    def plain(self) -> set[int]:
+        times = (*self.time, *self.date, *self.start)
+        kept = (*self.attributes, *self.event_attributes)
+        return {*times, *self.mark, *self.count, *kept, *self.unfinished, *self.empty}
+
+
+def key(name: str) -> str:
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold()) or name
+
+
+def written_name(name: str) -> str:
+    """The column for an event attribute: not one with a role, nor a formula or a polars pattern."""
+    usual = f"{_USUAL['case']} {_USUAL['symbol']} {_USUAL['time']} {_DATED} mark".split()
+    prefixes = ("case:", "pdfalearn:", ATTRIBUTE, *_PREFIXES.values())
+    is_free = name[:1].isalnum() and key(name) not in usual and not name.startswith(prefixes)
+    return name if is_free else ATTRIBUTE + name
+
+
+class Header:
+    """The names of a table's columns.
+
+    Args:
+        is_log: Whether they are the groups of a raw log's pattern.
+        has_dates: Whether the column at an index holds dates.
+        advice: What else to try, if no column has a role that is needed.
+    """
+
+    def __init__(
+        self,
+        names: Sequence[str],
+        origin: str = "",
+        is_log: bool = False,
+        has_dates: Callable[[int], bool] = lambda _: False,
+        advice: Callable[[], str] = str,
+    ) -> None:
+        self.names, self._keys = names, [key(name) for name in names]
+        self._origin, self._is_log, self._has_dates, self._advice = (
+            origin,
+            is_log,
+            has_dates,
+            advice,
+        )
+
+    def roles(self, options: TableOptions) -> Roles:
+        """The columns that `options` name, and otherwise those with usual names."""
+        roles = Roles(empty=[i for i, name in enumerate(self.names) if name == EMPTY])
+        roles.sequence = [index for name in options.sequence for index in self._range(name)]
+        kept = ("attributes", "event_attributes")
+        for role in ("case", "symbol", "time", "start", "mark", "count", *kept):
+            given = getattr(options, role)
+            names = [given] if isinstance(given, str) else given or ()
+            setattr(roles, role, [self._named(role, name) for name in names])
+        if isinstance(options.unfinished, str):
+            roles.unfinished = [self._named("unfinished", options.unfinished)]
+        if options.lifecycle_column is not None:
+            roles.lifecycle = [self._named("lifecycle_column", options.lifecycle_column)]
+        given = {role for role, found in vars(roles).items() if found}
+        taken = {*roles.sequence, *roles.count, *roles.start, *roles.lifecycle}
+        if options.case is None:
+            searched = self._is_log and options.case_pattern is not None
+            roles.case = self._usual("symbol" if searched else "case", taken)
+            roles.case = [self._only(roles.case, "case")] if roles.case else []
+        if not roles.sequence:
+            roles.symbol = roles.symbol or self._usual("symbol", taken)
+            roles.lifecycle = roles.lifecycle or self.matching("lifecycle")[:1]
+            if options.time is None:
+                roles.time = self._usual("time", taken) or self._dated(taken)
+        if len(roles.time) == 1 and self._keys[roles.time[0]] == "time" and "date" in self._keys:
+            roles.date = [self._keys.index("date")]
+        self._check(roles, options)
+        for role in ("case", "symbol", "sequence", "time", "start", "mark", "count"):
+            if found := getattr(roles, role):
+                names = listing(self.names[index] for index in found)
+                if len(found) > 4:
+                    names = f"{quote(self.names[found[0]])} to {quote(self.names[found[-1]])}"
+                roles.chosen[role] = names + (" (by request)" if role in given else BY_NAME)
+        return roles
+
+    def _check(self, roles: Roles, options: TableOptions) -> None:
+        # What is cut into traces needs no case.
+        is_stream = options.case is False or (self._is_log and (options.gap or options.window))
+        lacking = ["case"] * (not roles.case and not is_stream) + ["symbol"] * (not roles.symbol)
+        if lacking and not roles.sequence:
+            advice = phrase("{case=} and {symbol=}") if lacking[1:] else option(lacking[0])
+            cause = f"no column has a usual name for the {' or the '.join(lacking)}: give " + advice
+            raise self._fault(cause, self._advice())
+        if not roles.time and (timed := options.timed_option()):
+            raise self._fault(phrase("{} needs times: name their column with {time=}", timed))
+        if options.split is not None and not roles.sequence:
+            raise self._fault(
+                phrase("{split=} needs {sequence=}, the column that holds the traces")
+            )
+        if roles.sequence and roles.event_attributes:
+            raise self._fault(
+                phrase(
+                    "with {sequence=}, a row is a trace, so {event_attributes=} does not apply: "
+                    "{attributes=} keeps a column for each trace"
+                )
+            )
+        if roles.sequence and (roles.symbol or roles.mark or options.timed_option()):
+            raise self._fault(
+                phrase(
+                    "with {sequence=}, a row is a trace, so no column has the symbols, the marks "
+                    "or the times of its events"
+                )
+            )
+
+    def has_case_and_symbol(self, options: TableOptions) -> bool:
+        """Whether these names look like those of the table that `options` describe."""
+        if options.sequence:
+            return all(self._bounds(name) for name in options.sequence)
+        wanted = {"case": options.case, "symbol": options.symbol or None}
+        return all(
+            self.matching(role) if names is None else not names or key(names[0]) in self._keys
+            for role, names in wanted.items()
+        )
+
+    def matching(self, role: str, taken: Collection[int] = ()) -> list[int]:
+        keys = {i: own for i, own in enumerate(self._keys) if i not in taken}
+        usual = f"{_USUAL[role]} {_LOGGED.get(role, '') * self._is_log}".split()
+        best = next((name for name in usual if name in keys.values()), None)
+        return self._prefixed(role) or [index for index, own in keys.items() if own == best]
+
+    def _prefixed(self, role: str) -> list[int]:
+        prefix = _PREFIXES.get(role)
+        return [i for i, name in enumerate(self.names) if prefix and name.startswith(prefix)]
+
+    def _usual(self, role: str, taken: Collection[int]) -> list[int]:
+        found = self.matching(role, taken)
+        return found if self._prefixed(role) or not found else [self._only(found, role)]
+
+    def time_turns_on_values(self) -> bool:
+        """Whether only a name such as `end` could be the time's, which it is if it holds dates."""
+        return not self.matching("time") and any(name in self._keys for name in _DATED.split())
+
+    def _dated(self, taken: Collection[int]) -> list[int]:
+        found = (self._keys.index(name) for name in _DATED.split() if name in self._keys)
+        return [index for index in found if index not in taken and self._has_dates(index)][:1]
+
+    def _find(self, name: str) -> list[int]:
+        exact = [index for index, own in enumerate(self.names) if own == name]
+        return exact or [index for index, own in enumerate(self._keys) if own == key(name)]
+
+    def _named(self, role: str, name: str) -> int:
+        if role == "event_attributes" and ATTRIBUTE + name in self.names:
+            return self.names.index(ATTRIBUTE + name)
+        found = self._find(name)
+        if not found and role in ("attributes", "unfinished") and f"case:{name}" in self.names:
+            return self.names.index(f"case:{name}")
+        if not found:
+            raise self._fault(
+                phrase("there is no column {}, which {} names", quote(name), option(role))
+            )
+        return self._only(found, role)
+
+    def _bounds(self, name: str) -> range | None:
+        """The columns of `name`, `first:last`, `first:` or `:last`. Names may hold colons too."""
+        for colon in re.finditer(":", "" if name in self.names else name):
+            first, last = name[: colon.start()], name[colon.end() :]
+            starts = self._find(first) if first else [0]
+            ends = self._find(last) if last else [len(self.names) - 1]
+            if starts and ends:
+                return range(starts[0], ends[-1] + 1)
+        return next((range(index, index + 1) for index in self._find(name)), None)
+
+    def _range(self, name: str) -> Sequence[int]:
+        bounds = self._bounds(name)
+        if bounds is not None and not bounds:
+            raise self._fault(
+                phrase("in {}, the last column is before the first", option("sequence", name))
+            )
+        return bounds if bounds and ":" in name else [self._named("sequence", name)]
+
+    def _only(self, found: list[int], role: str) -> int:
+        if len(found) > 1:
+            names = [self.names[index] for index in found]
+            advice = option(role) + " decides" if len(set(names)) > 1 else "rename all but one"
+            raise self._fault(f"each of {listing(names)} could be the {role}: " + advice)
+        return found[0]
+
+    def _fault(self, cause: str, advice: str = "") -> ValueError:
+        columns = f". The columns are {listing(self.names)}"
+        return fault(Place(self._origin), cause + columns + advice)

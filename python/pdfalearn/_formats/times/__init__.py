@@ -1,0 +1,1 @@
+"""Turns a column of any type into times."""

@@ -1,0 +1,1 @@
+"""The last stage: events are selected, put in order, and become a sample."""
