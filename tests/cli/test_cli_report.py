@@ -40,6 +40,21 @@ def test_two_files_share_one_model(capsys):
     assert data["findings"]["differences"]
 
 
+def test_the_page_names_no_case_no_folder_and_no_unused_column():
+    Path("customers of acme").mkdir()
+    paths = [f"customers of acme/{name}.csv" for name in ("before", "after")]
+    for path, last in zip(paths, ("pay", "leave"), strict=True):
+        rows = (f"user{n}@mail.test,{s},9" for n in range(60) for s in ("join", last))
+        Path(path).write_text("case,activity,salary\n" + "\n".join(rows))
+    assert main(["report", *paths]) == 0
+    page = Path("report.html").read_text(encoding="utf-8")
+    assert [text for text in ("mail.test", "acme", "salary") if text in page] == []
+    assert "before.csv as csv" in page
+    assert page_data(page)["traces"][0]["id"] == "row 0"
+    assert main(["report", *paths, "--ids"]) == 0
+    assert "user0@mail.test" in Path("report.html").read_text(encoding="utf-8")
+
+
 def test_a_saved_model_is_shown_as_it_is(capsys):
     assert main(["report", "a.txt", "--model", "reber.json", "-o", "-"]) == 0
     assert capsys.readouterr().out == to_html(REBER, sample=read("a.txt")).html

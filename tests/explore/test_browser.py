@@ -68,7 +68,7 @@ def shares(*texts):
 
 
 def test_it_opens_with_what_was_read_the_fit_and_the_graph(explore):
-    page = explore(MODEL, sample=SAMPLE)
+    page = explore(MODEL, sample=SAMPLE, ids=True)
     facts = page.inner_text("#facts")
     assert f"400 traces, {len(SAMPLE.codes):,} events" in facts
     assert re.search(r"Fit: guesses \d+% of next events", facts)
@@ -78,7 +78,7 @@ def test_it_opens_with_what_was_read_the_fit_and_the_graph(explore):
 
 
 def test_a_click_on_a_state_gives_the_figures_of_to_frame(explore):
-    page = explore(MODEL, sample=SAMPLE)
+    page = explore(MODEL, sample=SAMPLE, ids=True)
     page.click(f'.box[data-state="{CHECKED}"]')
     chances, marks = rows(page, "What comes next"), rows(page, "Marks")
     edges = MODEL.to_frame(SAMPLE).filter(state=CHECKED).rows(named=True)
@@ -94,7 +94,7 @@ def test_a_click_on_a_state_gives_the_figures_of_to_frame(explore):
 
 
 def test_a_click_on_an_arrow_leads_to_a_trace_that_takes_it(explore):
-    page = explore(MODEL, sample=SAMPLE)
+    page = explore(MODEL, sample=SAMPLE, ids=True)
     page.locator(".arrow text", has_text="cancel").click()
     assert page.inner_text("h2") == "cancel"
     page.get_by_role("button", name="case-").first.click()
@@ -104,7 +104,7 @@ def test_a_click_on_an_arrow_leads_to_a_trace_that_takes_it(explore):
 
 
 def test_a_typed_trace_shows_its_surprises_and_endings(explore):
-    page = explore(MODEL, sample=SAMPLE)
+    page = explore(MODEL, sample=SAMPLE, ids=True)
     page.fill("#trace", "order check")
     assert "No step is surprising" in page.inner_text("#panel")
     endings = rows(page, "How it will end")
@@ -129,7 +129,7 @@ def test_a_typed_trace_shows_its_surprises_and_endings(explore):
 
 
 def test_a_picked_trace_can_be_stepped_through(explore):
-    page = explore(MODEL, sample=SAMPLE)
+    page = explore(MODEL, sample=SAMPLE, ids=True)
     page.select_option("#pick", index=1)
     assert page.inner_text("h2").startswith("Trace case-")
     page.press("#moment", "Home")
@@ -162,7 +162,7 @@ def test_the_slider_search_and_colours_on_a_large_model(explore):
 
 
 def test_panning_and_zooming_with_the_mouse(explore):
-    page = explore(MODEL, sample=SAMPLE)
+    page = explore(MODEL, sample=SAMPLE, ids=True)
     start = page.locator(".box.initial")
     before = start.bounding_box()
     x, y = before["x"] + 9, before["y"] + 9
@@ -179,7 +179,7 @@ def test_panning_and_zooming_with_the_mouse(explore):
 
 
 def test_the_keyboard_alone_will_do(explore):
-    page = explore(MODEL, sample=SAMPLE)
+    page = explore(MODEL, sample=SAMPLE, ids=True)
     keys = page.keyboard
     keys.press("/")
     keys.type("canc")
@@ -234,7 +234,7 @@ def test_what_users_wrote_stays_text(explore):
     words, marks = [names] * 40, [names] * 40
     a = Sample(words, marks=marks, ids=[f"{names[0]}{row}" for row in range(40)])
     b = Sample([names[:2]] * 40, marks=[names[:2]] * 40)
-    page = explore(learn(a + b), sample=a, other=b, title="</title><b>x")
+    page = explore(learn(a + b), sample=a, other=b, ids=True, title="</title><b>x")
     assert page.title() == page.inner_text("h1") == "</title><b>x"
 
     def assert_text(name):

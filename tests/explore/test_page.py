@@ -77,7 +77,7 @@ def test_every_step_that_is_taken_has_a_true_example():
     def steps(traces):
         return {(REBER.state_after(w[:at]), w[at]) for w in traces for at in range(len(w))}
 
-    traces = data_of(REBER, sample=sample)["traces"]
+    traces = data_of(REBER, sample=sample, ids=True)["traces"]
     assert steps(trace["symbols"] for trace in traces) == steps(words)
     for trace in traces:
         word = words[int(trace["id"].split()[1])]

@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     source.add_argument("--model", metavar="FILE", help="a saved model to show, and not learn one")
     source.add_argument("--max-states", metavar="N", type=int, help="the most states to learn")
     parser.add_argument("--title", help="the page's heading (default: the files' names)")
+    parser.add_argument("--ids", action="store_true", help="show the ids of the example cases")
     parser.add_argument("--seed", type=int, default=0, help="that of the comparison (default: 0)")
     inputs.add_read_options(parser)
 
@@ -43,7 +44,7 @@ def run(arguments: argparse.Namespace) -> int:
         model,
         sample=sample,
         other=others[0] if others else None,
-        **inputs.given(arguments, "title", "seed", "threads"),
+        **inputs.given(arguments, "title", "ids", "seed", "threads"),
     )
     output.write_text(page.html, arguments.output)
     if arguments.output != "-":

@@ -31,8 +31,8 @@ class Examples:
     A symbol is the model's index or, if the model lacks it, its name.
     """
 
-    def __init__(self, model: Model, samples: Sequence[Sample]) -> None:
-        self._model, self._samples = model, samples
+    def __init__(self, model: Model, samples: Sequence[Sample], ids: bool) -> None:
+        self._model, self._samples, self._shows_ids = model, samples, ids
         self._numbers: dict[tuple[int, int], int] = {}
         self.traces: list[dict[str, Any]] = []
         self.lists: list[tuple[str, list[int]]] = []
@@ -91,8 +91,9 @@ class Examples:
 
     def _trace(self, sample: Sample, row: int) -> dict[str, Any]:
         word, indices = sample[row], self._model._graph.indices
+        ids = sample.ids if self._shows_ids else None
         trace = {
-            "id": f"row {row}" if sample.ids is None else printable(sample.ids[row]),
+            "id": f"row {row}" if ids is None else printable(ids[row]),
             "symbols": [indices.get(str(symbol), str(symbol)) for symbol in word[:_LONGEST]],
             "length": len(word),
         }

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from pathlib import PurePath
 from typing import Any
 
 from .. import _native
@@ -21,7 +20,7 @@ from .._util.text import printable
 from .automaton import STOP, automaton
 from .contrast import Contrast
 from .examples import Examples
-from .facts import facts
+from .facts import facts, file_name
 from .page import Page
 from .views import views
 
@@ -36,6 +35,7 @@ def to_html(
     sample: Words | None = None,
     other: Words | None = None,
     title: str | None = None,
+    ids: bool = False,
     seed: int | None = 0,
     threads: int | None = None,
     progress: bool | None = None,
@@ -47,10 +47,10 @@ def to_html(
     Args:
         model: A `PDFA` or a `GPDFA`.
         path: Where to write the page, if anywhere.
-        sample: Traces whose counts, marks and examples are shown. The page holds some of them, with
-            their ids.
+        sample: Traces whose counts, marks and examples are shown. The page holds some of them.
         other: A second sample. The page colours where they differ, beside what `compare` finds.
         title: The page's heading; by default, the names of the samples' files.
+        ids: Whether the examples are shown with their ids, and not by the numbers of their rows.
         seed: That of `compare`.
         threads: How many threads `compare` uses; by default, every core.
         progress: Whether `compare` shows a bar; by default, on a terminal or in a notebook.
@@ -74,7 +74,7 @@ def to_html(
     names = ("sample", "other")
     walks = [Walk(model._graph, *given) for given in zip(samples, names, strict=False)]
 
-    examples, findings = Examples(model, samples), None
+    examples, findings = Examples(model, samples, checks.flag("ids", ids)), None
     flow = expected = model._flow()
     walk, contrast = walks[0] if walks else None, None
     if len(samples) == 2:
@@ -120,8 +120,7 @@ def _check_size(model: Model) -> None:
 
 
 def _title(samples: Sequence[Sample]) -> str:
-    readings = [sample._columns.reading for sample in samples]
-    names = [PurePath(reading.source).name for reading in readings if reading and reading.source]
+    names = list(filter(None, map(file_name, samples)))
     return " against ".join(names) if names and len(names) == len(samples) else "Model explorer"
 
 

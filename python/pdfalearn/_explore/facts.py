@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import PurePath
 from typing import NamedTuple
 
 from .._certify.misfit import quick_misfit
@@ -41,8 +43,15 @@ def facts(
         yield _fit(model, expected, flow, walk)
 
 
+def file_name(sample: Sample) -> str | None:
+    """The name of the sample's file, without the folders, which may name people or customers."""
+    source = sample._columns.reading and sample._columns.reading.source
+    return PurePath(source).name if source else None
+
+
 def _read(heading: str, sample: Sample) -> Fact:
-    summary = sample.summary()
+    # The page is passed on, so it does not name the columns that were not used.
+    summary = replace(sample.summary(), source=file_name(sample), available=())
     sizes = ((summary.traces, "trace"), (summary.events, "event"), (summary.symbols, "symbol"))
     lines = [", ".join(counted(*size) for size in sizes)]
     if summary.source:
