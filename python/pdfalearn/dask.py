@@ -1,7 +1,8 @@
 """Learning and scoring on a Dask cluster, for logs that one machine cannot hold.
 
 Each call takes a Dask data frame with a row per event, whose cases may span partitions, or a bag of
-traces. A data frame takes the table options of `read`. It needs the extra `pdfalearn[dask]`.
+traces. A data frame takes the table options of `read`, and is scored with those that the model's
+data was read with. It needs the extra `pdfalearn[dask]`.
 """
 
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from ._data.symbols import symbol_indices
 from ._detect.detector import Detector
 from ._formats.options import TableOptions
+from ._formats.reuse import record
 from ._learn import learner
 from ._learn.learner import Alergia
 from ._model.gpdfa import GPDFA
@@ -67,7 +69,8 @@ def learn(
     model = _learning.learn_from_parts(parts, settings, budget, seed, client)
     options = TableOptions(table_options)
     symbol_indices("final", options.final or (), model.symbols)
-    return model._with_templates(options.templates or None)
+    saved = record(options, _parts.column_names(data), None)
+    return model._with_templates(options.templates or None)._with_options(saved)
 
 
 def log_probability(model: Model, data: Any, *, complete: bool = True, **table_options: Any) -> Any:

@@ -91,8 +91,8 @@ def test_the_same_files_give_the_same_detector_without_a_seed():
 
 
 def test_warnings_go_to_standard_error_and_leave_the_status(capsys):
-    assert detect("normal.csv --durations -o timed.json") == detect("timed.json fine.csv") == 0
-    assert "without --durations none is scored" in capsys.readouterr().err
+    assert detect("normal.csv -o plain.json") == detect("plain.json fine.csv --durations") == 0
+    assert "made without marks, so none is scored" in capsys.readouterr().err
     write_log("drifting.csv", {row: (USUAL[: 7 - row // 200], SECONDS) for row in range(400)})
     assert detect("drifting.csv fine.csv --json") == 0
     result, warnings = capsys.readouterr()

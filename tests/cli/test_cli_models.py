@@ -76,7 +76,7 @@ def test_the_example_log_from_file_to_picture(run):
     packing = load("model.json").next_events(["place order", "take payment"])[0]
     assert (packing.symbol, packing.law.median) == ("pack", pytest.approx(3 * 3600, rel=0.1))
     assert table(run("score model.json orders.csv --durations").out)[0]["trace"] == "order-00001"
-    assert "without --durations" in run("score model.json orders.csv").err
+    assert "without --durations" in run("score model.json orders.csv --no-saved-options").err
     assert table(run("sample model.json --seed 0").out)[0]["symbol"] == "place order"
     run("draw model.json -o model.png")
     assert Path("model.png").read_bytes().startswith(b"\x89PNG")

@@ -55,11 +55,11 @@ def test_a_saved_predictor_knows_which_columns_to_read(capsys):
     assert "warning" not in second.err
 
 
-def test_a_column_that_the_open_cases_lack_is_reported(capsys):
+def test_a_column_that_the_open_cases_lack_is_refused(capsys):
     assert predict(f"past.csv -o saved.json {ATTRIBUTES}") == 0
     write_log("open.csv", until(loans(20, seed=1), "check").drop("score"))
-    assert predict("saved.json open.csv") == 0
-    assert "read without 'score'" in capsys.readouterr().err
+    assert predict("saved.json open.csv") == 2
+    assert "uses 'score' (--event-attributes score)" in capsys.readouterr().err
 
 
 def test_rules_and_evaluation(capsys):

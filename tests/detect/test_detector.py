@@ -146,9 +146,8 @@ def test_odd_marks(kind, odd):
     for marks in (usual, [None] * len(USUAL)):
         assert not fitted.explain(USUAL, marks).alarm
     for call in (fitted.pvalues, fitted.predict, fitted.detect, lambda s: fitted.explain(s[0])):
-        with pytest.warns(UserWarning, match="these traces have none") as caught:
+        with pytest.raises(ValueError, match="these traces have none"):
             call([USUAL])
-        assert [warning.filename for warning in caught] == [__file__]
     with pytest.raises(ValueError, match="mark_kind"):
         fitted.pvalues(orders(5, 0, "real" if kind == "category" else "category"))
 

@@ -9,11 +9,11 @@ from polars.testing import assert_frame_equal
 from tests.support.loans import DAY, FINAL, HOUR, OPENING, as_cases, loans, until
 
 
-def test_a_missing_value_gets_about_the_average(predictor, fresh):
+def test_a_missing_value_gets_about_the_average(predictor, fresh, bare):
     events = until(fresh, "offer")
     blank = as_cases(events.with_columns(amount=pl.lit(None, pl.Float64)))
     # Trees average log-odds, and the mean of those of 0.1 and 0.7 is that of 0.34.
-    for running in blank, as_cases(events, (), ()), list(blank):
+    for running in blank, bare(list(blank)):
         assert predictor.predict(running)["p_cancel"].mean() == pytest.approx(0.34, abs=0.06)
 
 
@@ -39,18 +39,18 @@ def test_a_number_that_was_read_as_text_is_the_same_number(predictor, fresh):
         predictor.predict(as_cases(events.with_columns(amount=pl.lit("lots"))))
 
 
-def test_an_unseen_symbol_is_passed_over(predictor):
+def test_an_unseen_symbol_is_passed_over(predictor, bare):
     found = predictor.predict(
-        [["apply", "check"], ["apply", "?", "check"], ["apply", "check", "?"]]
+        bare([["apply", "check"], ["apply", "?", "check"], ["apply", "check", "?"]])
     )
     assert found.drop("id").n_unique() == 1
-    scored = predictor.evaluate([["apply", "?", "check", "reject"]])
+    scored = predictor.evaluate(bare([["apply", "?", "check", "reject"]]))
     assert (scored.unseen, scored.prefixes) == (1, 5)
     assert np.isfinite(scored.bits)
 
 
-def test_an_unseen_order_of_symbols_still_gets_a_prediction(predictor):
-    found = predictor.predict([["pay", "pay", "offer"], ["check", "apply"] * 500])
+def test_an_unseen_order_of_symbols_still_gets_a_prediction(predictor, bare):
+    found = predictor.predict(bare([["pay", "pay", "offer"], ["check", "apply"] * 500]))
     assert np.isfinite(found.drop("next").to_numpy()).all()
     assert found["next"][0] in ("accept", "cancel")
 
@@ -99,8 +99,8 @@ def cut_off():
     return as_cases(log.filter(pl.col("time") <= OPENING + 16 * DAY))
 
 
-def test_unfinished_cases_are_not_learned_to_end(cut_off):
-    running = [["apply"], ["apply", "check", "offer"]]
+def test_unfinished_cases_are_not_learned_to_end(cut_off, bare):
+    running = bare([["apply"], ["apply", "check", "offer"]])
     assert Predictor.fit(cut_off, outcomes="check").predict(running)["p_check"][0] < 0.92
     found = Predictor.fit(cut_off, outcomes="check", final=FINAL).predict(running)
     assert found["p_check"][0] > 0.99

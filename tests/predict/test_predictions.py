@@ -96,9 +96,9 @@ def test_bare_traces_are_enough():
 
 
 @pytest.mark.parametrize("words", [[[]], ["a"], ["ab", "a"], ["a" * 3000]])
-def test_tiny_samples_give_finite_predictions(words):
+def test_tiny_samples_give_finite_predictions(words, bare):
     sample = Sample(words, marks=[[1.0] * len(word) for word in words], mark_kind="real")
-    found = Predictor.fit(sample).predict([[], ["a"], ["z"]])
+    found = Predictor.fit(sample).predict(bare([[], ["a"], ["z"]]))
     assert found["p_next"].is_between(0, 1).all()
     assert np.isfinite(found.drop("next").to_numpy()).all()
 
@@ -122,14 +122,14 @@ def test_bad_options_are_refused(options, error, message):
         Predictor.fit(["ab", "a"], **options)
 
 
-def test_bad_requests_are_refused(predictor):
+def test_bad_requests_are_refused(predictor, bare):
     with pytest.raises(ValueError, match="row 0 has the mark -1"):
         Predictor.fit(Sample(["ab"], marks=[[1, -1]]))
     with pytest.raises(ValueError, match="level"):
         predictor.predict([["apply"]], level=80)
     with pytest.raises(ValueError, match="now needs the times"):
-        predictor.predict([["apply"]], now=0)
+        predictor.predict(bare([["apply"]]), now=0)
     with pytest.raises(ValueError, match="now must be ISO text"):
-        predictor.predict([["apply"]], now="soon")
+        predictor.predict(bare([["apply"]]), now="soon")
     with pytest.raises(ValueError, match="there were no durations"):
         Predictor.fit(["ab"]).predict(["a"], now=0)

@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     model = inputs.load_model(arguments.model)
-    inputs.use_templates(model, arguments)
+    inputs.read_like(model, arguments)
     certificate = pdfalearn.certify(
         model,
         inputs.read_some(arguments.file, arguments),

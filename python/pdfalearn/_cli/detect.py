@@ -8,7 +8,6 @@ from typing import Any
 import pdfalearn
 
 from .._util import checks
-from .._util.job import job
 from .._util.messages import warn
 from . import inputs, output
 
@@ -91,10 +90,11 @@ def _fit(arguments: argparse.Namespace) -> pdfalearn.Detector:
 
 
 def _check(detector: pdfalearn.Detector, arguments: argparse.Namespace) -> pdfalearn.Detection:
-    inputs.use_templates(detector, arguments)
+    inputs.read_like(detector, arguments)
     sample = inputs.read_some(arguments.file, arguments)
-    inputs.warn_of_unused_marks(detector.model, sample)
-    return detector._detect(sample, not arguments.running, job("scoring", arguments.threads))
+    if not detector.model.mark_kind:
+        inputs.warn_of_unused_marks(detector.model, sample)
+    return detector.detect(sample, not arguments.running, threads=arguments.threads)
 
 
 def _write_csv(detection: pdfalearn.Detection, path: str) -> None:

@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
     model = inputs.load_any_model(arguments.model)
     options = inputs.given(arguments, "color", "max_states", "max_edges", "direction")
     if arguments.sample is not None:
-        inputs.use_templates(model, arguments)
+        inputs.read_like(model, arguments)
         options["sample"] = inputs.read_some(arguments.sample, arguments)
     output.write_picture(model, arguments.output, **options)
     return 0

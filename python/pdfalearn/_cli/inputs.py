@@ -59,6 +59,12 @@ def add_read_options(parser: argparse.ArgumentParser) -> None:
         default=None,
         help="no case is still open",
     )
+    add(
+        "--no-saved-options",
+        action="store_true",
+        help="do not read as the data of a saved model, detector or predictor was read",
+    )
+    parser.set_defaults(like=None)
 
 
 def given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
@@ -72,7 +78,7 @@ def flag(name: str) -> str:
 
 def read_quietly(paths: str | list[str], arguments: argparse.Namespace) -> pdfalearn.Sample:
     """The sample in some files, read as the command's options say."""
-    return pdfalearn.read(paths, **given(arguments, "threads", *_OPTIONS))
+    return pdfalearn.read(paths, **given(arguments, "like", "threads", *_OPTIONS))
 
 
 def notes_with_flags(reading: _Reading, arguments: argparse.Namespace) -> _Reading:
@@ -88,15 +94,17 @@ def read_sample(path: str, arguments: argparse.Namespace) -> pdfalearn.Sample:
     sample = read_quietly(path, arguments)
     if path == "-":
         arguments.input_is_used = True
-    use_templates(sample, arguments)
+    if sample._templates:
+        arguments.templates = sample
     if reading := sample._columns.reading:
         headline = notes_with_flags(reading, arguments).headline(sample._core)
         print(f"pdfalearn: read {headline}", file=sys.stderr)
     return sample
 
 
-def use_templates(owner: pdfalearn.Sample | Saved, arguments: argparse.Namespace) -> None:
-    """The files that the command reads from now on get the symbols that `owner` has."""
+def read_like(owner: Saved, arguments: argparse.Namespace) -> None:
+    """The command reads its files as the data of `owner` was read, unless flags say otherwise."""
+    arguments.like = None if arguments.no_saved_options else owner
     if owner._templates or arguments.templates:
         arguments.templates = owner
 
@@ -108,7 +116,8 @@ def moment(name: str, sample: pdfalearn.Sample, arguments: argparse.Namespace) -
     if (value := getattr(arguments, name)) is None:
         return None
     zone = getattr(sample._columns.reading, "timezone", None)
-    return in_utc(name, as_moment(name, value), zone, arguments.time_unit)
+    unit = sample._options and sample._options.values.get("time_unit")
+    return in_utc(name, as_moment(name, value), zone, unit)
 
 
 def read_some(path: str, arguments: argparse.Namespace) -> pdfalearn.Sample:

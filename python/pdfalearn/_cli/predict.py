@@ -10,7 +10,7 @@ from typing import Any
 import pdfalearn
 
 from .._util import checks
-from .._util.messages import listing, warn
+from .._util.messages import warn
 from .._util.text import counted
 from . import inputs, output
 
@@ -52,13 +52,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from .._model.likeness import refuse_unlike
+
     _check(arguments)
     predictor = _load(arguments) if inputs.is_saved(arguments.history) else None
     history = sample = finished = None
     if predictor is None:
         history = _read(arguments.history, arguments, {"durations": True})
     else:
-        inputs.use_templates(predictor, arguments)
+        inputs.read_like(predictor, arguments)
     if arguments.open is not None:
         timed = history.mark_kind == "real" if history is not None else None
         sample = _read(arguments.open, arguments, _needs(predictor, timed))
@@ -70,8 +72,8 @@ def run(arguments: argparse.Namespace) -> int:
 
     options = inputs.given(arguments, "level", "threads")
     options["finished"] = finished
-    if sample is not None:
-        _warn_of_absent(predictor, sample)
+    if sample is not None and predictor._options is None:
+        refuse_unlike(predictor, sample, predictor._lacking(sample))
     if sample is not None and arguments.evaluate:
         evaluation = predictor.evaluate(sample, **options)
         output.write_json(vars(evaluation)) if arguments.json else print(evaluation)
@@ -123,12 +125,9 @@ def _needs(predictor: pdfalearn.Predictor | None, timed: bool | None) -> dict[st
     """The options of `read` that give what a saved predictor, or one with `timed` cases, asks."""
     if predictor is None:
         return {"durations": timed}
-    asked = list(filter(None, predictor._asked()))
-    return {
-        "durations": predictor.model.mark_kind == "real",
-        "attributes": [own.name for own in asked if own.source == "case"],
-        "event_attributes": [own.name for own in asked if own.source == "event"],
-    }
+    saved = predictor._options.values if predictor._options else {}
+    needs = {"durations": predictor.model.mark_kind == "real", **predictor._kept()}
+    return {name: need for name, need in needs.items() if name not in saved}
 
 
 def _read(path: str, arguments: argparse.Namespace, needs: dict[str, Any]) -> pdfalearn.Sample:
@@ -193,16 +192,6 @@ def _shared(history: pdfalearn.Sample, running: pdfalearn.Sample) -> list[bool]:
 
     known = set(keys(running))
     return [key in known for key in keys(history)]
-
-
-def _warn_of_absent(predictor: pdfalearn.Predictor, sample: pdfalearn.Sample) -> None:
-    needs = _needs(predictor, None)
-    absent = ["durations"] * (needs.pop("durations") and sample.mark_kind != "real")
-    absent += [
-        n for option, names in needs.items() for n in names if n not in getattr(sample, option)
-    ]
-    if absent and len(sample):
-        warn(f"the cases were read without {listing(absent)}, so guards on that are passed over")
 
 
 def _show(predictor: pdfalearn.Predictor, arguments: argparse.Namespace) -> None:

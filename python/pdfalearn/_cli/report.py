@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
     output.check_targets([*paths, *inputs.given(arguments, "model").values()], arguments.output)
     model = None if arguments.model is None else inputs.load_model(arguments.model)
     if model is not None:
-        inputs.use_templates(model, arguments)
+        inputs.read_like(model, arguments)
     sample, *others = (inputs.read_some(path, arguments) for path in paths)
     if model is None:
         model = pdfalearn.learn(

@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     output.check_targets([arguments.model, arguments.file], arguments.output)
     model = inputs.load_model(arguments.model)
-    inputs.use_templates(model, arguments)
+    inputs.read_like(model, arguments)
     sample = inputs.read_some(arguments.file, arguments)
     inputs.warn_of_unused_marks(model, sample)
     scores = model.log_probability(sample, not arguments.running, threads=arguments.threads)

@@ -10,23 +10,27 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
+from dataclasses import replace
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from .._data.saved_options import MARK_OPTIONS
 from .._data.symbols import END
 from .._detect.alarm import Alarm
 from .._detect.detector import Detector
 from .._detect.monitor import Monitor
 from .._detect.rows import Rows, texts
+from .._formats.detect import format_by_name
 from .._formats.live.chunks import Input, Pipe
 from .._formats.live.clock import Clock
 from .._formats.live.follower import Follower
-from .._formats.live.reader import UNUSED, Batch, LiveReader
+from .._formats.live.reader import FORMATS, UNUSED, Batch, LiveReader
 from .._formats.option_values import as_span
 from .._formats.options import ReadOptions
+from .._formats.reuse import saved_options, with_saved
 from .._formats.traces.selection import Remarks
 from .._native import FormatError
 from .._util.messages import listing, warn
@@ -79,20 +83,31 @@ def watch(arguments: argparse.Namespace) -> int:
 def _read_options(detector: Detector, arguments: argparse.Namespace) -> ReadOptions:
     for name in inputs.given(arguments, *UNUSED):
         raise ValueError(f"{inputs.flag(name)} does not apply to events that come one at a time")
-    inputs.use_templates(detector, arguments)
-    given, kind = inputs.given(arguments, *ReadOptions.declared), detector.model.mark_kind
-    has_marks = "mark" in given or "start" in given
-    if kind is None and (has_marks or given.get("durations")):
+    inputs.read_like(detector, arguments)
+    given, saved = (
+        ReadOptions(inputs.given(arguments, *ReadOptions.declared)),
+        saved_options(arguments.like),
+    )
+    if "window" in saved.values:
+        raise ValueError("the detector was fitted with --window, and watch cannot cut windows")
+    # A log that lacks the detector's marks is refused. It is read by event, whatever was fitted.
+    saved = replace(saved.without(*UNUSED), required=(*saved.required, *MARK_OPTIONS))
+    format = given.format or format_by_name(Path(arguments.file)) or saved.format
+    options = with_saved(given, saved, format if format in FORMATS else None)
+    kind, has_marks = detector.model.mark_kind, options.mark or options.start
+    is_timed = options.durations or options.lifecycle == "pair" or detector.model.seconds
+    if kind is None and (has_marks or options.durations):
         warn("the detector was made without marks, so none is scored")
-        given = {
-            name: own for name, own in given.items() if name not in ("mark", "start", "mark_kind")
-        }
-    elif kind is not None and not has_marks and not detector.model.seconds:
+        options = options.but(mark=None, start=None, mark_kind=None)
+    elif kind is not None and not has_marks and not is_timed:
+        if kind == "category" and detector._options is not None:
+            raise ValueError("the detector has marks: name their column with --mark")
         instead = "the times between events stand for them" if kind == "real" else "none is scored"
         warn(f"the detector has marks, but without --mark {instead}")
-    elif kind is not None and "mark" in given and given.setdefault("mark_kind", kind) != kind:
-        raise ValueError(f"--mark-kind must be {kind}, as the detector's marks are")
-    options = ReadOptions(given)
+    elif kind is not None and options.mark:
+        if options.mark_kind not in (None, kind):
+            raise ValueError(f"--mark-kind must be {kind}, as the detector's marks are")
+        options = options.but(mark_kind=kind)
     options.check_marks()
     return options
 

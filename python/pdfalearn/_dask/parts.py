@@ -12,6 +12,8 @@ from dask.delayed import delayed
 from .._data.sample import Sample, as_sample
 from .._data.symbols import Symbol, Word
 from .._formats.options import TableOptions
+from .._formats.reuse import for_columns, saved_options, with_saved
+from .._formats.tables.names import Header
 from .._formats.traces.building import arrange, complete
 from .._formats.traces.selection import Remarks, Selected
 from .._formats.traces.stated import with_endings
@@ -51,13 +53,20 @@ def is_bag(data: Any) -> bool:
     return isinstance(data, dask.bag.Bag)
 
 
+def column_names(data: Any) -> list[str]:
+    """Those of a data frame, with its index if that has a name. A bag has none."""
+    labels = () if is_bag(data) else (*data.columns, data.index.name)
+    return list(dict.fromkeys(str(label) for label in labels if label is not None))
+
+
 def parts(
     data: Any,
     table_options: Mapping[str, Any],
     symbols: Sequence[Symbol] = (),
     collapse: bool = False,
+    like: Any = None,
 ) -> list[Any]:
-    """Delayed `Part`s, with counts if they `collapse`. `symbols` are the scoring model's."""
+    """Delayed `Part`s, with counts if they `collapse`. `symbols` are those of `like`."""
     options = TableOptions(table_options)
     if isinstance(options.unfinished, np.ndarray):
         raise ValueError("on Dask, unfinished= takes the name of a column, or False")
@@ -70,6 +79,8 @@ def parts(
         settings, partitions = delayed(options, traverse=False), enumerate(data.to_delayed())
         return [delayed(_of_traces)(p, i, longest, settings, collapse) for i, p in partitions]
 
+    saved = saved_options(like).without("attributes", "event_attributes")
+    options = for_columns(with_saved(options, saved, None), Header(column_names(data)))
     options.check_marks()
     for name in ("attributes", "event_attributes"):
         if getattr(options, name):

@@ -21,7 +21,8 @@ def score(scorer: Model | Detector, data: Any, complete: bool, options: Mapping[
     complete = checks.flag("complete", complete)
     symbols = (scorer if isinstance(scorer, Model) else scorer.model).symbols
     shared = delayed(scorer, traverse=False)
-    frames = [delayed(_frame)(shared, part, complete) for part in parts(data, options, symbols)]
+    found = parts(data, options, symbols, like=scorer)
+    frames = [delayed(_frame)(shared, part, complete) for part in found]
     if is_bag(data):
         return dask.bag.from_delayed([frame.to_dict("records") for frame in frames])
     meta = _frame(scorer, Part(Sample([])), complete)

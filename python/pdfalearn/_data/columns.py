@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._native.formats import Names
+from .saved_options import MARK_OPTIONS, SavedOptions
 from .summary import Reading
 from .templates import Templates
 
@@ -35,6 +36,7 @@ class Columns:
     reading: Reading | None = None
     # Aligned with the sample's codes, so whatever moves or drops events must do so here too.
     event_attributes: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    options: SavedOptions | None = None
 
     def __post_init__(self) -> None:
         named = (*self.attributes.values(), *self.event_attributes.values())
@@ -59,6 +61,7 @@ class Columns:
             None if self.ids is None else self.ids[rows],
             {name: values[rows] for name, values in self.attributes.items()},
             self.templates,
+            options=self.options,
         )
         if not self.event_attributes:
             return chosen
@@ -76,7 +79,12 @@ class Columns:
             _join_named(self.attributes, other.attributes, rows),
             Templates.union(self.templates, other.templates),
             event_attributes=_join_named(self.event_attributes, other.event_attributes, events),
+            options=self.options or other.options,
         )
+
+    def without_marks(self) -> Columns:
+        """These for a sample whose marks are no longer those that were read."""
+        return replace(self, options=self.options and self.options.without(*MARK_OPTIONS))
 
 
 def _join_named(

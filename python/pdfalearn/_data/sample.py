@@ -17,6 +17,7 @@ from .._util import checks
 from .._util.text import counted
 from .columns import Columns, objects
 from .endings import Ending, Final, Unfinished, with_stated_endings
+from .saved_options import SavedOptions
 from .summary import Summary, summarize
 from .symbols import Mark, Symbol, Word
 from .templates import Templates
@@ -82,6 +83,7 @@ class Sample:
             core = _native.Sample.from_words(words, marks, categorical)
             if isinstance(words, Sample):
                 core = _with_row_facts(core.over(words.symbols), _row_facts(words._core))
+                columns = columns.without_marks()
         if symbols is not None:
             core = core.over(symbols)
         if counts is not None:
@@ -104,14 +106,14 @@ class Sample:
         return sample
 
     @classmethod
-    def from_frame(cls, frame: Any, **table_options: Any) -> Sample:
+    def from_frame(cls, frame: Any, *, like: Any = None, **table_options: Any) -> Sample:
         """The cases of a pandas, polars or Arrow table with a row per event, or per trace.
 
-        It takes the table options of `read`.
+        It takes the table options of `read`, and its `like`.
         """
         from .._formats.reading import from_frame
 
-        return from_frame(frame, table_options)
+        return from_frame(frame, like, table_options)
 
     def to_frame(self, *, times: bool = False) -> DataFrame:
         """A polars data frame with a row per event. `times` adds each event's `time`."""
@@ -156,6 +158,10 @@ class Sample:
     @property
     def _templates(self) -> Templates | None:
         return self._columns.templates
+
+    @property
+    def _options(self) -> SavedOptions | None:
+        return self._columns.options
 
     @property
     def symbols(self) -> tuple[Symbol, ...]:
@@ -248,7 +254,7 @@ class Sample:
 
     def without_marks(self) -> Sample:
         """The same rows without their marks."""
-        return Sample._wrap(self._core.without_marks(), self._columns)
+        return Sample._wrap(self._core.without_marks(), self._columns.without_marks())
 
     def _collapsed(self) -> Sample:
         """Each distinct row once, with its count. Ids, times and attributes go."""

@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from .. import _native
 from .._data.sample import Sample, Words, as_sample
 from .._data.symbols import Mark, Word
-from .._data.templates import Templates
 from .._learn.repeats import check_repeats
 from .._model.gpdfa import GPDFA, from_core
+from .._model.likeness import marks_lacking, refuse_unlike
 from .._model.model import PDFA
 from .._model.report import Report
 from .._model.saved import Saved
@@ -91,14 +91,13 @@ class Detector(Saved, Readable):
             words_drawn=normal.total - held_out,
             details={"held_out": held_out},
         )
-        return cls._wrap(core, report)._with_templates(normal._templates)
+        return cls._wrap(core, report)._read_like(normal)
 
     def _adopt(self, core: detector.Detector, report: Report | None) -> None:
         self._core, self._report, self._model = core, report, from_core(core.model(), report)
 
-    def _with_templates(self, templates: Templates | None) -> Detector:
-        self._model._with_templates(templates)
-        return super()._with_templates(templates)
+    def _parts(self) -> list[Saved]:
+        return [self._model]
 
     @property
     def model(self) -> PDFA | GPDFA:
@@ -131,14 +130,9 @@ class Detector(Saved, Readable):
         return self.detect(sample, complete, threads=threads, progress=progress).pvalues.copy()
 
     def _scored(self, sample: Words) -> Sample:
-        """`sample`, with a warning if it lacks the marks that the normal traces had."""
+        """`sample`, unless it lacks the marks or the meaning that the normal traces had."""
         sample = as_sample(sample, self._model.symbols)
-        if self._model.mark_kind and sample.mark_kind is None and sample.offsets[-1]:
-            option = "durations=True" if self._model.seconds else "mark="
-            warn(
-                "the detector has marks and these traces have none, so only their symbols are "
-                f"judged: give their marks, or read them with {option}"
-            )
+        refuse_unlike(self, sample, marks_lacking(self._model, sample))
         return sample
 
     def predict(

@@ -9,7 +9,6 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from .._data.symbols import Mark, Symbol
-from .._data.templates import Templates
 from .._data.times import Moment, microseconds
 from .._formats.option_values import as_span
 from .._model.arrivals import Span
@@ -68,7 +67,7 @@ class Monitor(Saved, Readable):
             job("preparing"),
         )
         self._adopt(core, detector._report)
-        self._with_templates(detector._templates)
+        self._read_like(detector)
 
     def _adopt(self, core: native.Monitor, report: Report | None) -> None:
         self._core, self._report = core, report
@@ -78,9 +77,8 @@ class Monitor(Saved, Readable):
         self._warned_counts = self.counts
         self._wants_times = self.idle is not None or self._mark_kind == "real"
 
-    def _with_templates(self, templates: Templates | None) -> Monitor:
-        self._detector._with_templates(templates)
-        return super()._with_templates(templates)
+    def _parts(self) -> list[Saved]:
+        return [self._detector]
 
     @property
     def detector(self) -> Detector:

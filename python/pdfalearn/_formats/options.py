@@ -68,6 +68,8 @@ class TableOptions:
     declared: ClassVar[dict[str, Option]] = {}
     # Set only for a piece of a growing log: the month that its times follow, if they have no year.
     month_before: int | None = None
+    # The options that came from a saved model, and are left out if the data has no use for them.
+    optional: frozenset[str] = frozenset()
 
     case = Option(
         None, values.as_columns_or_none, "the column or XES key that names the case, or several"

@@ -13,10 +13,12 @@ from .._data.sample import Sample
 from .._data.summary import Reading
 from .._util.job import job
 from .._util.messages import phrase
-from .detect import detect
+from .detect import detect, format_by_name
 from .options import TABLES, ReadOptions, TableOptions
+from .reuse import for_columns, recorded, saved_options, with_saved
 from .source.files import Paths, files
 from .source.source import Source
+from .tables.names import Header
 from .traces.doubts import doubt_last_time, doubt_lines
 from .traces.from_file import in_windows, read_traces
 from .traces.stated import with_endings
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
 def read(
     path: Paths,
     *,
+    like: Any = None,
     format: str | None = None,
     collapse: bool = False,
     encoding: str | None = None,
@@ -50,12 +53,14 @@ def read(
         LimitError: The file is past a limit.
 
     Args:
+        like: A model, a detector or a predictor, or a sample. The options with which its data was
+            read apply here too, unless others are given.
         threads: For parsing. What polars does with a table follows `POLARS_MAX_THREADS`.
         table_options: The others below. Columns of usual names are found. `time=False` ignores the
             times, and `case=False` takes all the events as one stream.
     """
     named = {name: value for name, value in locals().items() if name in ReadOptions.declared}
-    options = ReadOptions(named | table_options)
+    options = given = ReadOptions(named | table_options)
     if options.collapse and (options.attributes or options.event_attributes):
         raise ValueError(
             phrase(
@@ -63,17 +68,21 @@ def read(
                 "event_attributes"
             )
         )
+    saved = saved_options(like)
     found, work = files(path), job("reading", threads, progress)
     samples: list[Sample] = []
     tables: list[Events] = []
     names = []
     for file in found:
-        source = Source.open(file, options, work)
-        format = options.format or detect(source)
+        likely = given.format or format_by_name(file.path) or saved.format
+        source = Source.open(file, with_saved(given, saved, likely), work)
+        format = source.options.format or detect(source)
+        options = source.options = with_saved(given, saved, format)
         options.refuse_unused(format, f"a file in the {format!r} format", f"{source.name}: ")
         names.append(source.name)
         if format in TABLES:
             tables.append(_events(source, format))
+            options = source.options
         else:
             samples.append(read_traces(source, format))
         if samples and tables:
@@ -82,7 +91,7 @@ def read(
     if tables:
         from .traces.from_events import to_sample
 
-        sample = to_sample(tables, name, options, work)
+        sample = recorded(to_sample(tables, name, options, work), options)
         return _collapsed(sample) if options.collapse else sample
     sample = reduce(add, samples)
     if format == "lines" and options.format is None and options.split is None:
@@ -94,7 +103,7 @@ def read(
     if options.collapse and not is_counted:
         sample = sample._collapsed()
     reading = Reading(name, format, order="as in the file")
-    return Sample._wrap(sample._core, replace(sample._columns, reading=reading))
+    return recorded(Sample._wrap(sample._core, replace(sample._columns, reading=reading)), options)
 
 
 def _collapsed(sample: Sample) -> Sample:
@@ -119,7 +128,9 @@ def _events(source: Source, format: str) -> Events:
     source.options.check_marks()
     if format == "xes":
         return xes_events(source)
-    events = table_events(TABLE_READERS[format](source), source.options)
+    table = TABLE_READERS[format](source)
+    source.options = for_columns(source.options, Header(table.names))
+    events = table_events(table, source.options)
     if format in ("csv", "log") and events.times and not source.stream.ends_in_line_end():
         doubt_last_time(events.times[0])
     return events
@@ -130,12 +141,15 @@ read.__doc__ = inspect.cleandoc(read.__doc__ or "") + "".join(
 )
 
 
-def from_frame(frame: Any, table_options: Mapping[str, Any]) -> Sample:
+def from_frame(frame: Any, like: Any, table_options: Mapping[str, Any]) -> Sample:
     from .events.from_table import table_events
     from .tables.frames import frame_table
     from .traces.from_events import to_sample
 
-    options = TableOptions(table_options)
+    options = with_saved(TableOptions(table_options), saved_options(like), None)
     options.check_marks()
-    tables = [table_events(frame_table(frame), options)]
-    return to_sample(tables, "the table", options, job("reading", None, False))
+    table = frame_table(frame)
+    options = for_columns(options, Header(table.names))
+    tables = [table_events(table, options)]
+    del table
+    return recorded(to_sample(tables, "the table", options, job("reading", None, False)), options)

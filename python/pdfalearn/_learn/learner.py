@@ -83,7 +83,7 @@ def learn(
         words_drawn=sample.total,
         details=details,
     )
-    return from_core(core, report)._with_templates(sample._templates)
+    return from_core(core, report)._read_like(sample)
 
 
 def _refining(refined_from: int | None, settled: bool, at_limit: bool) -> str:

@@ -75,6 +75,7 @@ class OnlineLearner(Saved):
         """
         sample = as_sample(sample)
         self._core.update(sample._core)
+        self._with_options(sample._options or self._options)
         if templates := Templates.union(self._templates, sample._templates):
             # A template is a symbol, so this holds the templates to the budget too.
             texts = tuple(self._core.known(list(templates.texts)))
@@ -102,12 +103,12 @@ class OnlineLearner(Saved):
         report = replace(
             report, settings={**report.settings, **settings}, details={**report.details, **details}
         )
-        return model._wrap(model._core, report)._with_templates(sample._templates)
+        return model._wrap(model._core, report)._read_like(sample)
 
     def _snapshot(self) -> tuple[Sample, dict[str, Any]]:
         """The kept traces, and what a report says of them."""
         core, seen, rate, lost_names = self._core.snapshot()
-        sample = Sample._wrap(core, Columns(templates=self._templates))
+        sample = Sample._wrap(core, Columns(templates=self._templates, options=self._options))
         losses = []
         if self.half_life is not None and sample.total < seen:
             losses.append(f"old traces were forgotten, at a half-life of {self.half_life:,g}")

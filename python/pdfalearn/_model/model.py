@@ -174,7 +174,7 @@ class Model(Questions):
             raise ValueError("the sample is empty, so there is nothing to refit to")
         report = Report("refit", {}, self.nb_states, sample.total)
         core = self._core.refit(sample._core, work)
-        return from_core(core, report)._with_templates(self._templates)
+        return from_core(core, report)._read_like(sample)._with_templates(self._templates)
 
     def adjust(
         self: _M,
@@ -200,7 +200,7 @@ class Model(Questions):
         settings = {"symbol": name, "odds": odds, "time_factor": time_factor, "state": state}
         words = self._report.words_drawn if self._report else 0
         report = Report("adjust", settings, self.nb_states, words)
-        return self._wrap(core, report)._with_templates(self._templates)
+        return self._wrap(core, report)._read_like(self)
 
     def get_successor(self, state: int, symbol: Symbol) -> int:
         """The state that `symbol` leads to from `state`. An impossible step is a `ValueError`."""

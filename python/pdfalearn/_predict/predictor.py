@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._data.sample import Sample, Words, as_sample
+from .._data.saved_options import SavedOptions
 from .._data.symbols import Symbol, symbol_indices
-from .._data.templates import Templates
 from .._data.times import Moment
 from .._learn.learner import learn
 from .._model.gpdfa import GPDFA, from_core
+from .._model.likeness import marks_lacking, refuse_unlike
 from .._model.model import PDFA
 from .._model.report import Report
 from .._model.saved import Saved
@@ -23,7 +24,7 @@ from .._native import predictor
 from .._util import checks
 from .._util import polars as pl
 from .._util.job import job
-from .._util.messages import warn
+from .._util.messages import Message, option, phrase, quote, warn
 from .._util.text import counted, symbol_name
 from . import attributes, cases, times
 from .attributes import Attribute
@@ -113,15 +114,16 @@ class Predictor(Saved):
             words_drawn=total,
             details={"unfinished": total - ended.total},
         )
-        return cls._wrap(core, report)._with_templates(sample._templates)
+        fitted = cls._wrap(core, report)._read_like(sample)
+        options = sample._options or SavedOptions()
+        return fitted._with_options(replace(options, values={**options.values, **fitted._kept()}))
 
     def _adopt(self, core: predictor.Predictor, report: Report | None) -> None:
         self._core, self._report, self._model = core, report, from_core(core.model(), report)
         self._attributes = [Attribute(**fields) for fields in json.loads(core.attributes())]
 
-    def _with_templates(self, templates: Templates | None) -> Predictor:
-        self._model._with_templates(templates)
-        return super()._with_templates(templates)
+    def _parts(self) -> list[Saved]:
+        return [self._model]
 
     @property
     def model(self) -> PDFA | GPDFA:
@@ -150,14 +152,15 @@ class Predictor(Saved):
         `remaining`, and the interval from `remaining_low` to `remaining_high`, in seconds.
 
         Args:
-            sample: Traces so far. Guards on what they lack, such as an attribute, are passed over.
+            sample: Traces so far, with the marks and the attributes that the guards ask about.
+                Guards on a value that one case lacks are passed over.
             now: The present. Time then remains from now, given that no event has come since a
                 case's last. Without it, time remains from that event.
             level: The share of the remaining times that their intervals should hold.
             finished: For a predictor with `workload`: cases that have ended, but may have been open
                 while these ran.
         """
-        sample, level = as_sample(sample, self._model.symbols), checks.fraction("level", level)
+        level, sample = checks.fraction("level", level), self._scored(sample)
         if now is not None and not self._core.has_durations():
             raise ValueError("now is for the remaining time, but there were no durations to fit")
         waited = np.zeros(len(sample)) if now is None else times.waits(sample, "now", now)
@@ -191,7 +194,7 @@ class Predictor(Saved):
 
         Use traces that it was not fitted on. The options are those of `predict`.
         """
-        sample, level = as_sample(sample, self._model.symbols), checks.fraction("level", level)
+        level, sample = checks.fraction("level", level), self._scored(sample)
         if not len(sample):
             raise ValueError("the sample is empty")
         running, waited = np.zeros(len(sample), bool), np.zeros(len(sample))
@@ -213,6 +216,31 @@ class Predictor(Saved):
         """Each attribute, or `None` if no guard asks about it."""
         pairs = zip(self._attributes, self._core.asked(), strict=True)
         return [attribute if asked else None for attribute, asked in pairs]
+
+    def _kept(self) -> dict[str, list[str]]:
+        """The options of `read` that keep the attributes which guards ask about."""
+        asked, options = list(filter(None, self._asked())), {}
+        for kind, source in ("attributes", "case"), ("event_attributes", "event"):
+            if names := [attribute.name for attribute in asked if attribute.source == source]:
+                options[kind] = names
+        return options
+
+    def _scored(self, words: Words) -> Sample:
+        """The sample, unless it wholly lacks something that guards ask about."""
+        sample = as_sample(words, self._model.symbols)
+        if self._options is not None:
+            refuse_unlike(self, sample, self._lacking(sample))
+        return sample
+
+    def _lacking(self, sample: Sample) -> list[Message]:
+        uses_marks = self._core.has_durations() or any(
+            attribute and attribute.source == "mark" for attribute in self._asked()
+        )
+        lacking = marks_lacking(self._model, sample) if uses_marks else []
+        for kind, names in self._kept().items():
+            absent = [name for name in names if name not in getattr(sample, kind)]
+            lacking += [phrase("{} ({})", quote(name), option(kind, name)) for name in absent]
+        return lacking
 
     def _usable(self, finished: Sample | None) -> list[Attribute | None]:
         """The same, without a workload that cannot be counted."""

@@ -25,6 +25,7 @@ from ..detect import detect, format_by_name
 from ..events.events import Events
 from ..events.from_table import table_events
 from ..options import ReadOptions
+from ..reuse import for_columns
 from ..source.source import Source
 from ..tables.delimited import CsvTable
 from ..tables.formats import TABLE_READERS
@@ -218,7 +219,8 @@ class LiveReader:
         today = date.today()
         # The first time without a year is put within the past year.
         month = 12 * today.year + today.month - 6 if layout.month is None else layout.month
-        options = self._options.but(skip_incomplete=True, month_before=month)
+        options = for_columns(self._options, Header(table.names))
+        options = options.but(skip_incomplete=True, month_before=month)
         try:
             events = table_events(table, options) if table.names else None
         except FormatError as error:
@@ -232,7 +234,7 @@ class LiveReader:
         remarks, batch = Remarks(incomplete=Skipped(len(rejected), tuple(rejected))), None
         if events is not None and len(events.cases.codes):
             selected = self._select(events, options, layout)
-            remarks, batch = remarks + selected.remarks, self._batch(selected, layout)
+            remarks, batch = remarks + selected.remarks, self._batch(selected, options, layout)
         vars(self._layout).update(vars(layout))
         self._report(remarks, len(rejected) + (0 if events is None else len(events.cases.codes)))
         if batch is not None:
@@ -281,8 +283,8 @@ class LiveReader:
                 layout.month = 12 * 1970 + int(last.astype("datetime64[M]").astype(int)[0])
         return selected
 
-    def _batch(self, selected: Selected, layout: Layout) -> Batch | None:
-        options, times, starts = self._options, selected.times, selected.starts
+    def _batch(self, selected: Selected, options: ReadOptions, layout: Layout) -> Batch | None:
+        times, starts = selected.times, selected.starts
         events, symbols, _ = symbols_of(selected.events, options)
         rows = np.arange(len(symbols.codes)) if selected.kept is None else selected.kept
         if not len(rows):

@@ -176,6 +176,12 @@ class Header:
             for role, names in wanted.items()
         )
 
+    def has(self, role: str, name: str) -> bool:
+        """Whether the option `role` would find a column by this `name`."""
+        prefix = {"attributes": "case:", "event_attributes": ATTRIBUTE}.get(role, "")
+        found = self._bounds(name) if role == "sequence" else self._find(name)
+        return bool(found) or prefix + name in self.names
+
     def matching(self, role: str, taken: Collection[int] = ()) -> list[int]:
         keys = {i: own for i, own in enumerate(self._keys) if i not in taken}
         usual = f"{_USUAL[role]} {_LOGGED.get(role, '') * self._is_log}".split()
