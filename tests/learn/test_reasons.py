@@ -1,10 +1,10 @@
-"""What `learn` tells of its model: support, decisions, refining, and traces that look copied."""
+"""What `learn` tells of its model: support, decisions and refining."""
 
 import pytest
-from pdfalearn import PDFA, Detector, Sample, learn, load
+from pdfalearn import PDFA, learn, load
 
-from tests.support.automata import REBER, random_pdfa
-from tests.support.targets import brackets, lexicon
+from tests.support.automata import REBER
+from tests.support.targets import brackets
 
 
 def test_support_is_the_visits_to_each_state():
@@ -40,23 +40,6 @@ def test_a_veto_is_named():
 def test_the_report_says_when_refining_had_no_room():
     model = learn(REBER.sample(500, seed=0), refine=True, max_states=3)
     assert "left the model as it was: max_states leaves no room" in str(model.report)
-
-
-@pytest.mark.parametrize("copies", [2, 10])
-def test_copied_traces_get_a_warning(copies):
-    words = list(random_pdfa(0, 10, 6, degree=3, stop=(0.05, 0.15)).sample(1000, seed=0))
-    for sample in (words * copies, Sample(words, counts=[copies] * len(words))):
-        with pytest.warns(UserWarning, match="look copied.*Drop the duplicates"):
-            learn(sample)
-    with pytest.warns(UserWarning, match="look copied"):
-        Detector.fit(words * copies, check_drift=False)
-
-
-@pytest.mark.parametrize("words", [1000, 10_000, 1_000_000])
-@pytest.mark.parametrize("options", [{}, {"max_states": 20}])
-def test_a_source_with_few_words_gets_none(words, options, recwarn):
-    learn(lexicon(1, 100).sample_counts(words, seed=0), **options)
-    assert not recwarn.list
 
 
 @pytest.mark.parametrize("seed", range(5))

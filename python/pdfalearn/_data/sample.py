@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import _native
 from .._util import checks
+from .._util.job import job
 from .._util.text import counted
 from .columns import Columns, objects
 from .endings import Ending, Final, Unfinished, with_stated_endings
@@ -268,6 +269,16 @@ class Sample:
     def _deal(self, share: float, seed: int, stream: int = 0) -> NDArray[np.int64]:
         """For each row, how many of its traces go to a random part of about `share` of them."""
         return self._core.deal(share, seed, stream).astype(np.int64)
+
+    def _originals(self, threads: int | None = None) -> NDArray[np.int64] | None:
+        """For each row, how many of its traces are not copies; `None` if nothing shows copying."""
+        counts = self._core.originals(job("looking for copies", threads))
+        return None if counts is None else counts.astype(np.int64)
+
+    def _without_copies(self, threads: int | None = None) -> Sample:
+        """The traces that are independent evidence: all of them, unless some were copied."""
+        counts = self._originals(threads)
+        return self if counts is None else self._part(counts)
 
     def _part(self, counts: NDArray[np.int64]) -> Sample:
         """The sample with `counts[row]` of each row's trace, without the rows that have none."""

@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 from .. import _native
 from .._data.sample import Sample, Words, as_sample
 from .._data.symbols import Mark, Word
-from .._learn.repeats import check_repeats
 from .._model.gpdfa import GPDFA, from_core
 from .._model.likeness import marks_lacking, refuse_unlike
 from .._model.model import PDFA
@@ -82,8 +81,6 @@ class Detector(Saved, Readable):
         if checks.flag("check_drift", check_drift) and normal.total == len(normal):
             _warn_of_drift(normal, rate, work)
         model, held_out = from_core(core.model()), sum(traces for _, traces, _ in core.bands())
-        if max_states is None:
-            check_repeats(model, normal, work)
         report = Report(
             method="evidence",
             settings={"false_alarm_rate": rate, "max_states": max_states, "seed": seed},

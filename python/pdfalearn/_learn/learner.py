@@ -15,7 +15,6 @@ from .._model.report import Report
 from .._util import checks
 from .._util.job import job
 from .._util.text import counted
-from .repeats import warn_of
 
 
 @dataclasses.dataclass(frozen=True)
@@ -68,8 +67,9 @@ def learn(
     work = job("learning", threads, progress)
     learned = _native.learn(sample._core, alpha, max_states, refine, smoothing, explain, work)
     core, story = learned["model"], learned["details"]
-    warn_of(story["repeats"])
     details = {"structure": story["structure"], "support": learned["support"]}
+    if story["originals"] is not None:
+        details["independent_traces"] = story["originals"]
     if refine:
         at_limit = core.nb_states() == max_states
         details["refining"] = _refining(story["refined_from"], story["settled"], at_limit)

@@ -92,7 +92,12 @@ def intervals(
     ]
     visits = [sum(counts.values()) for counts in stored]
     hits = np.array([stored[state].get(index, 0) for state, index, _ in steps], dtype=float)
-    low, high = _wilson(hits, np.array([visits[state] for state, _, _ in steps], dtype=float))
+    trials = np.array([visits[state] for state, _, _ in steps], dtype=float)
+    # Copies of a trace are counted, but they are no further evidence.
+    training, share = graph.training, 1.0
+    if training is not None and training["originals"]:
+        share = training["originals"] / max(training["traces"], training["originals"])
+    low, high = _wilson(share * hits, share * trials)
     probabilities = [probability for _, _, probability in steps]
     return np.minimum(low, probabilities), np.maximum(high, probabilities)
 

@@ -134,6 +134,12 @@ impl PySample {
         py.detach(|| self.0.deal(share, &mut random::stream(seed, stream))).into_pyarray(py)
     }
 
+    fn originals<'py>(&self, py: Python<'py>, job: &PyJob) -> PyResult<Option<View<'py, u64>>> {
+        let steps = self.0.nb_events() + self.0.len();
+        let counts = job.run_sized(py, steps, |job| self.0.originals(job))?;
+        Ok(counts.map(|counts| counts.into_pyarray(py)))
+    }
+
     fn part(&self, py: Python<'_>, counts: Vector<'_, u64>) -> PyResult<Self> {
         let counts = counts.as_slice()?;
         py.detach(|| self.0.part(counts)).map(Self).py()

@@ -40,13 +40,6 @@ fn learn_model<'py>(
     Ok(PyLearned { model: PyModel(model), details: pythonize(py, &details)?, support })
 }
 
-/// What shows that the words are copies, as JSON.
-#[pyfunction]
-fn repeats(py: Python<'_>, model: &PyModel, sample: &PySample, job: &PyJob) -> PyResult<String> {
-    job.run(py, |job| learn::repeats(model.graph(), &sample.0, job))
-        .map(|found| json!(found).to_string())
-}
-
 /// The learner's constants as JSON, for benchmarks.
 #[pyfunction]
 fn learner_parameters() -> String {
@@ -87,6 +80,5 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(learn_model, module)?)?;
     module.add_function(wrap_pyfunction!(learner_parameters, module)?)?;
     module.add_function(wrap_pyfunction!(learn_with, module)?)?;
-    module.add_function(wrap_pyfunction!(repeats, module)?)?;
     module.add_function(wrap_pyfunction!(reestimate, module)?)
 }

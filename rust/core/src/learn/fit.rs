@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use super::distill::inherit_marks;
-use super::{Decision, LearnedGraph, Options, Repeats, Structure, learn_graph};
-use crate::model::Training;
+use super::{Decision, LearnedGraph, Options, Structure, learn_graph};
+use crate::model::{Training, Walk};
 use crate::{Job, Model, Result, Sample};
 
 /// A model, and how it came about.
@@ -25,8 +25,8 @@ pub struct Details {
     pub refined_from: Option<usize>,
     /// Whether refining was left out, because the states were found to be settled.
     pub settled: bool,
-    /// What shows that the sample's traces are copies, if anything does.
-    pub repeats: Option<Repeats>,
+    /// How many of the traces were taken as independent, if the others were found to be copies.
+    pub originals: Option<u64>,
     /// The decisions of merging and searching, in order, if they were asked for.
     pub decisions: Vec<Decision>,
 }
@@ -38,16 +38,24 @@ pub fn learn(sample: &Sample, options: &Options, job: &Job) -> Result<Model> {
 
 /// [`learn`], with all that there is to tell.
 pub fn learn_in_detail(sample: &Sample, options: &Options, job: &Job) -> Result<Learned> {
+    let (given, sample) = (sample, &sample.without_copies(job)?);
+    let originals = Some(sample.total()).filter(|&total| total < given.total());
     // Merging keeps only one thread busy, but a small sample is not worth starting another.
     let serial = Job::new(Some(1));
-    let (graph, training) = (if sample.nb_events() < 1 << 16 { &serial } else { job })
-        .join(|| learn_graph(sample, options, job), || Training::new(sample, sample.alphabet()));
-    let LearnedGraph { model: pdfa, unrefined, settled, structure, repeats, decisions } = graph?;
+    let (graph, mut training) = (if sample.nb_events() < 1 << 16 { &serial } else { job })
+        .join(|| learn_graph(sample, options, job), || Training::new(given, given.alphabet()));
+    let LearnedGraph { model: mut pdfa, unrefined, settled, structure, decisions } = graph?;
+    if originals.is_some() {
+        let counts = Walk::new(&pdfa, given).counts(job)?;
+        pdfa = if options.smoothing { pdfa.with_counts(&counts) } else { pdfa.refit(&counts)? };
+    }
+    training.originals = originals;
     let refined_from = unrefined.as_ref().map(|pdfa| pdfa.nb_states());
     let pdfa = pdfa.trained_on(training).into();
     let model = match unrefined {
         Some(unrefined) => inherit_marks(&Model::fit(unrefined.into(), sample, job)?, pdfa)?,
         None => Model::fit(pdfa, sample, job)?,
     };
-    Ok(Learned { model, details: Details { structure, refined_from, settled, repeats, decisions } })
+    let details = Details { structure, refined_from, settled, originals, decisions };
+    Ok(Learned { model, details })
 }

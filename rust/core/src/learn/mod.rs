@@ -14,7 +14,6 @@ mod mdp;
 mod merge;
 pub mod online;
 mod parameters;
-mod repeats;
 mod search;
 mod select;
 #[cfg(test)]
@@ -33,7 +32,6 @@ pub use log::{Action, Decision};
 pub use mdp::learn_mdp;
 use merge::{Alergia, Evidence, red_blue};
 pub use parameters::Parameters;
-pub use repeats::{Repeats, repeats};
 pub use select::Structure;
 
 use crate::util::error::ensure;
@@ -103,8 +101,6 @@ struct LearnedGraph {
     pub settled: bool,
     /// How the states were found, before any refining.
     pub structure: Structure,
-    /// What shows that the sample's words are copies, if anything does.
-    pub repeats: Option<Repeats>,
     /// The decisions of merging and searching, in order, if they were asked for.
     pub decisions: Vec<Decision>,
 }
@@ -129,10 +125,9 @@ fn learn_graph(sample: &Sample, options: &Options, job: &Job) -> Result<LearnedG
         let learner =
             Learner { corpus, prior: &Prior::new(corpus, parameters), parameters, job, log };
         let found = learner.find_states(test, max_states)?;
-        let pruned = found.pruned;
         // Selecting judges symbols alone, and so might give up the states that marks tell apart.
         if smoothing && select && !corpus.marked && matches!(test, Test::Evidence) {
-            return Ok((select::best_model(learner, alphabet, found, max_states)?, pruned));
+            return select::best_model(learner, alphabet, found, max_states);
         }
         let model = match smoothing {
             true => estimate::smoothed(
@@ -144,14 +139,12 @@ fn learn_graph(sample: &Sample, options: &Options, job: &Job) -> Result<LearnedG
             )?,
             false => estimate::frequencies(alphabet, found.states, end_marks)?,
         };
-        Ok(((Structure::Merged, model), pruned))
+        Ok((Structure::Merged, model))
     };
     let log = options.explain.then(Log::default);
-    let ((structure, mut model), pruned) = pipeline(&corpus, options.select, log.as_ref())?;
-    // A model that is held to a size has rare words that its source need not have.
-    let repeats = if pruned { None } else { repeats::in_corpus(&model, &corpus, job)? };
+    let (structure, mut model) = pipeline(&corpus, options.select, log.as_ref())?;
     let mut unrefined = None;
-    let learn_from = |corpus: &Corpus, select| Ok(pipeline(corpus, select, None)?.0.1);
+    let learn_from = |corpus: &Corpus, select| Ok(pipeline(corpus, select, None)?.1);
     let refine = refine && model.nb_states() < max_states;
     let settled = refine
         && structure == Structure::Merged
@@ -165,7 +158,7 @@ fn learn_graph(sample: &Sample, options: &Options, job: &Job) -> Result<LearnedG
         }
     }
     let decisions = log.and_then(|log| log.into_inner().ok()).unwrap_or_default();
-    Ok(LearnedGraph { model, unrefined, settled, structure, repeats, decisions })
+    Ok(LearnedGraph { model, unrefined, settled, structure, decisions })
 }
 
 /// What every stage reads.
@@ -183,7 +176,6 @@ struct Found {
     states: Automaton,
     /// Whether the search split any state.
     split: bool,
-    pruned: bool,
 }
 
 impl Learner<'_> {
@@ -200,6 +192,6 @@ impl Learner<'_> {
         if pruned {
             states = search::prune(self, states, max_states)?;
         }
-        Ok(Found { states, split: split && !pruned, pruned })
+        Ok(Found { states, split: split && !pruned })
     }
 }

@@ -7,6 +7,16 @@ use crate::util::error::ensure;
 use crate::{Error, Result, Symbol};
 
 impl Pdfa {
+    /// The same model, whose stored edges have these counts.
+    pub fn with_counts(mut self, counts: &StepCounts) -> Self {
+        for (state, row) in (0..).map(StateId).zip(&mut self.rows[..self.nb_states]) {
+            for edge in &mut row.edges {
+                edge.count = counts.get(state, edge.symbol).map_or(0, |sum| sum.round() as u128);
+            }
+        }
+        self
+    }
+
     /// The model whose probabilities are the frequencies in `counts`.
     ///
     /// The steps that a state never took stay possible. If they had probability `u` together and the

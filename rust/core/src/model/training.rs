@@ -15,6 +15,9 @@ const LEVELS: [f64; 3] = [0.5, 0.9, 0.99];
 pub struct Training {
     /// The number of traces.
     pub traces: u64,
+    /// How many of those were taken as independent, if the others were found to be copies.
+    #[serde(default)]
+    pub originals: Option<u64>,
     /// For each symbol, the traces that have it.
     pub with_symbol: Vec<u64>,
     /// With real marks, levels and the quantiles there of the sum of a trace's marks.
@@ -35,7 +38,7 @@ impl Training {
         }
         let theirs = alphabet.translate(sample.alphabet());
         let with_symbol = theirs.iter().map(|same| same.map_or(0, |s| seen[s.index()].1)).collect();
-        Self { traces: sample.total(), with_symbol, durations: durations(sample) }
+        Self { traces: sample.total(), originals: None, with_symbol, durations: durations(sample) }
     }
 }
 

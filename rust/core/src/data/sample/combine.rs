@@ -1,13 +1,13 @@
 //! Samples made from other samples: selected, joined or collapsed.
 
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Marks, Sample, Times};
 use crate::util::error::ensure;
-use crate::util::memory;
+use crate::util::{memory, random};
 use crate::{Error, Result, Symbol};
 
 impl Sample {
@@ -33,6 +33,11 @@ impl Sample {
 
     fn row(&self, row: usize) -> Row<'_> {
         Row { symbols: self.word(row), marks: self.word_marks(row), is_open: self.is_open(row) }
+    }
+
+    /// A number that stands for a row's symbols and marks, wherever the row is.
+    pub fn row_hash(&self, row: usize) -> u64 {
+        random::derive(FxBuildHasher.hash_one(self.row(row)), 0)
     }
 
     /// The symbols, marks and endings of these rows, without their counts, times or cases.

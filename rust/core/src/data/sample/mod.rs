@@ -3,6 +3,7 @@
 //! A row may also have a count, marks, times, a stated ending, and the case that it was cut from.
 
 mod combine;
+mod copies;
 mod marks;
 mod rename;
 mod split;
