@@ -86,6 +86,7 @@ nav:
       - reference/pac.md
       - reference/exchange.md
       - reference/saved-files.md
+      - reference/outputs.md
       - reference/limits.md
       - reference/glossary.md
       - reference/architecture.md

@@ -7,10 +7,14 @@ data was read with. It needs the extra `pdfalearn[dask]`.
 
 from typing import Any
 
+import numpy as np
+
 from ._data.symbols import symbol_indices
 from ._detect.detector import Detector
+from ._formats.columns.coded import Coded
 from ._formats.options import TableOptions
 from ._formats.reuse import record
+from ._formats.traces.templates import with_templates
 from ._learn import learner
 from ._learn.learner import Alergia
 from ._model.gpdfa import GPDFA
@@ -70,7 +74,13 @@ def learn(
     options = TableOptions(table_options)
     symbol_indices("final", options.final or (), model.symbols)
     saved = record(options, _parts.column_names(data), None)
-    return model._with_templates(options.templates or None)._with_options(saved)
+    templates = options.templates or None
+    if templates and len(options.symbol) < 2:
+        # Messages that fit no template are symbols too. How often each came is not known here.
+        _, templates, _ = with_templates(
+            Coded(model.symbols, np.arange(0, dtype=np.uint32)), templates
+        )
+    return model._with_templates(templates)._with_options(saved)
 
 
 def log_probability(model: Model, data: Any, *, complete: bool = True, **table_options: Any) -> Any:

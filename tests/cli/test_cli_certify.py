@@ -81,7 +81,7 @@ def test_the_learning_half_knows_nothing_of_the_other():
 def test_fresh_log_lines_get_the_models_templates(run, tmp_path):
     for name, user in (("old.log", "ann"), ("new.log", "bob")):
         line = "Mar  9 10:00:00 box sshd[{0}]: session opened for user {1} on port {0}\n"
-        users = [user, "cy" if user == "ann" else user] * 100
+        users = [user, "cy", "di", "eve"] * 50
         lines = (line.format(index // 2, user) for index, user in enumerate(users * 2))
         (tmp_path / name).write_text("".join(lines))
     run("learn old.log --pattern syslog --templates -o model.json")

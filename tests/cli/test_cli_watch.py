@@ -105,7 +105,6 @@ def test_formats(watch, file, top, line, options):
 
 
 def test_templates_are_the_detectors(watch):
-    pytest.importorskip("drain3")
     lines = [
         f"Jan  6 08:00:00 h app[{n}]: {text} {n}\n" for n in range(300) for text in ("got", "did")
     ]

@@ -2,7 +2,6 @@
 
 import json
 import pickle
-import sys
 from pathlib import Path
 
 import pytest
@@ -23,15 +22,13 @@ def syslog(users, last="closed"):
 
 @pytest.mark.parametrize("fit", [learn, lambda s: Detector.fit(s, false_alarm_rate=0.1, seed=0)])
 @pytest.mark.parametrize("durations", [False, True])
-def test_tomorrows_file_gets_todays_symbols(saved, tmp_path, monkeypatch, fit, durations):
+def test_tomorrows_file_gets_todays_symbols(saved, tmp_path, fit, durations):
     today = read(saved(syslog(USERS * 10)), pattern="syslog", templates=True, durations=durations)
     assert set(today) == {(OPENED, "closed")}
     fit(today).save(tmp_path / "saved.json")
     content = json.loads((tmp_path / "saved.json").read_text())
     assert (content["version"], content["templates"]["texts"]) == (3, ["closed", OPENED])
     loaded = load(tmp_path / "saved.json")
-    # Matching needs no miner.
-    monkeypatch.setitem(sys.modules, "drain3.drain", None)
     path = saved(syslog(["dee"], "killed by signal 9"))
     for known in (
         today[:1],
@@ -42,8 +39,6 @@ def test_tomorrows_file_gets_todays_symbols(saved, tmp_path, monkeypatch, fit, d
         tomorrow = read(path, pattern="syslog", templates=known)
         assert list(tomorrow) == [(OPENED, "killed by signal <number>")]
         assert "1 line fit none" in str(tomorrow.summary())
-    with pytest.raises(ImportError, match=r"pdfalearn\[logs\]"):
-        read(path, pattern="syslog", templates=True)
 
 
 def test_a_model_without_templates_saves_none(tmp_path):

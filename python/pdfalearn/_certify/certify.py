@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .._data.sample import Words, as_sample
+from .._data.sample import Words
 from .._data.symbols import END
 from .._model.model import Model
 from .._native import certify as _core
@@ -55,7 +55,7 @@ def certify(
     """
     if not isinstance(model, Model):
         raise TypeError(f"model must be a PDFA or a GPDFA, not {type(model).__name__}")
-    sample = as_sample(sample, model.symbols)
+    sample = model._as_sample(sample)
     delta, mu = checks.fraction("delta", delta), None if mu is None else checks.real("mu", mu)
     seed, work = checks.seed(seed), job("certifying", threads, progress)
     found = _core.certify(

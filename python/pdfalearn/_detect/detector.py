@@ -128,7 +128,7 @@ class Detector(Saved, Readable):
 
     def _scored(self, sample: Words) -> Sample:
         """`sample`, unless it lacks the marks or the meaning that the normal traces had."""
-        sample = as_sample(sample, self._model.symbols)
+        sample = self._model._as_sample(sample)
         refuse_unlike(self, sample, marks_lacking(self._model, sample))
         return sample
 

@@ -170,7 +170,8 @@ class Monitor(Saved, Readable):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the monitor with its open cases. If that fails, an older file stays as it was."""
-        self._core.save(path, json.dumps(self._fields(), allow_nan=False))
+        saved = self._hiding(self._templates)
+        saved._core.save(path, json.dumps(saved._fields(), allow_nan=False))
 
     def _checked(self, mark: Any) -> float | str | None:
         """A mark as the core takes it, where text is a category."""

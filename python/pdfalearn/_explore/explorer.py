@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 from .. import _native
-from .._data.sample import Sample, Words, as_sample
+from .._data.sample import Sample, Words
 from .._data.symbols import END
+from .._data.templates import Templates
 from .._model.drawing import check_model
 from .._model.flow import sample_flow
 from .._model.model import Model
@@ -50,7 +52,8 @@ def to_html(
         sample: Traces whose counts, marks and examples are shown. The page holds some of them.
         other: A second sample. The page colours where they differ, beside what `compare` finds.
         title: The page's heading; by default, the names of the samples' files.
-        ids: Whether the examples are shown with their ids, and not by the numbers of their rows.
+        ids: Whether to show the examples' ids and the text of rare log messages. By default both
+            are numbered.
         seed: That of `compare`.
         threads: How many threads `compare` uses; by default, every core.
         progress: Whether `compare` shows a bar; by default, on a terminal or in a notebook.
@@ -70,11 +73,16 @@ def to_html(
     if sample is None and other is not None:
         raise ValueError("other is the second of two samples: give sample too")
     _check_size(model)
-    samples = [as_sample(words, model.symbols) for words in (sample, other) if words is not None]
+    samples = [model._as_sample(words) for words in (sample, other) if words is not None]
+    if not checks.flag("ids", ids):
+        model = model._hiding(
+            reduce(Templates.union, (own._templates for own in samples), model._templates)
+        )
+        samples = [model._in_own_names(own) for own in samples]
     names = ("sample", "other")
     walks = [Walk(model._graph, *given) for given in zip(samples, names, strict=False)]
 
-    examples, findings = Examples(model, samples, checks.flag("ids", ids)), None
+    examples, findings = Examples(model, samples, ids), None
     flow = expected = model._flow()
     walk, contrast = walks[0] if walks else None, None
     if len(samples) == 2:

@@ -79,7 +79,7 @@ def as_regex(option: str, value: object) -> re.Pattern[str]:
 
 def as_templates(option: str, value: Any) -> object:
     """`True` to mine them, or the `Templates` of a sample, a model or a detector."""
-    from .._data.templates import Templates
+    from .._data.templates import MASKS, NUMBER, NUMBERS, Templates
 
     if isinstance(value, bool | Templates):
         return value
@@ -89,7 +89,10 @@ def as_templates(option: str, value: Any) -> object:
             checks.about(option, f"must be True, a sample, a model or a detector, not {kind}")
         )
     # The symbols of a model that was derived from another are that one's templates.
-    return value._templates or Templates(tuple(map(str, getattr(value, "model", value).symbols)))
+    if value._templates:
+        return value._templates
+    symbols = tuple(map(str, getattr(value, "model", value).symbols))
+    return Templates(symbols, (*MASKS, (NUMBERS, NUMBER)), None)
 
 
 def as_symbols(option: str, symbols: object) -> tuple[str, ...]:

@@ -73,13 +73,12 @@ class OnlineLearner(Saved):
             ValueError: Its marks are not of the kind that the earlier batches have.
             LimitError: One trace is too large for the budget.
         """
-        sample = as_sample(sample)
+        sample = self._in_own_names(as_sample(sample))
         self._core.update(sample._core)
         self._with_options(sample._options or self._options)
         if templates := Templates.union(self._templates, sample._templates):
             # A template is a symbol, so this holds the templates to the budget too.
-            texts = tuple(self._core.known(list(templates.texts)))
-            self._with_templates(replace(templates, texts=texts))
+            self._with_templates(templates.restricted(self._core.known))
 
     def sample(self) -> Sample:
         """The traces that `model` would learn from now: each distinct one once, with its count."""

@@ -4,7 +4,7 @@ from typing import Literal
 
 import graphviz
 
-from .._data.sample import Words, as_sample
+from .._data.sample import Words
 from .._util import checks
 from .._viz import mdp
 from .._viz.diagram import draw
@@ -60,7 +60,7 @@ def to_graphviz(
         return mdp.draw(model.nb_states, model.edges(), max_states, max_edges, direction)
     flow = model._flow()
     if sample is not None:
-        flow = sample_flow(flow, Walk(model._graph, as_sample(sample, model.symbols)))
+        flow = sample_flow(flow, Walk(model._graph, model._as_sample(sample)))
     if color == "time" and flow.times is None:
         lacks = "the model has" if sample is None else "the sample has"
         raise ValueError(

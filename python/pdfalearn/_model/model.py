@@ -136,7 +136,7 @@ class Model(Questions):
         """
         from .tables import edge_frame
 
-        sample = None if sample is None else as_sample(sample, self.symbols)
+        sample = None if sample is None else self._as_sample(sample)
         marks = self._core if self.mark_kind == "real" else None
         return edge_frame(self._graph, marks, sample, self._estimated())
 
@@ -154,7 +154,10 @@ class Model(Questions):
         """
         from .tables import state_frame
 
-        return state_frame(self._graph, None if sample is None else as_sample(sample, self.symbols))
+        return state_frame(self._graph, None if sample is None else self._as_sample(sample))
+
+    def _as_sample(self, words: Words) -> Sample:
+        return self._in_own_names(as_sample(words, self.symbols))
 
     def refit(
         self, sample: Words, *, threads: int | None = None, progress: bool | None = None
@@ -169,7 +172,7 @@ class Model(Questions):
         """
         from .gpdfa import from_core
 
-        sample, work = as_sample(sample, self.symbols), job("refitting", threads, progress)
+        sample, work = self._as_sample(sample), job("refitting", threads, progress)
         if not len(sample):
             raise ValueError("the sample is empty, so there is nothing to refit to")
         report = Report("refit", {}, self.nb_states, sample.total)
@@ -237,7 +240,7 @@ class Model(Questions):
         Marks count, unless they are missing. With real ones it is a log density. An impossible
         word, a foreign symbol or category, or a mark outside its law's support gets `-inf`.
         """
-        core, work = as_sample(sample, self.symbols)._core, job("scoring", threads, progress)
+        core, work = self._as_sample(sample)._core, job("scoring", threads, progress)
         return self._core.log_probabilities(core, checks.flag("complete", complete), work)
 
     def surprisal(self, word: Word) -> NDArray[np.float64]:
@@ -254,7 +257,7 @@ class Model(Questions):
 
         A symbol outside the alphabet makes it infinite, with a warning that names it.
         """
-        sample = as_sample(sample, self.symbols)
+        sample = self._as_sample(sample)
         if not len(sample):
             raise ValueError("the sample is empty, so it has no cross-entropy")
         scores = self._graph.core.log_probabilities(sample._core, True, job("scoring", threads))

@@ -14,6 +14,8 @@ from .._data.templates import Templates
 from .report import Report
 
 _S = TypeVar("_S", bound="Saved")
+# The fields of a saved file, its report included, that hold lists of symbols.
+_SYMBOL_FIELDS = ("symbols", "names", "inputs", "outputs", "prefix", "state")
 
 
 class Saved(ABC):
@@ -72,7 +74,27 @@ class Saved(ABC):
         optional = {"templates": self._templates, "reading": self._options}
         return fields | {name: asdict(value) for name, value in optional.items() if value}
 
+    def _in_own_names(self, sample: Sample) -> Sample:
+        """`sample`, with the rare templates under the names that they were saved with."""
+        names = self._templates and sample._templates and self._templates.names_of(sample.symbols)
+        if not names:
+            return sample
+        renamed = sample._core.renamed([names.get(str(own), own) for own in sample.symbols])
+        return Sample._wrap(renamed, sample._columns)
+
+    def _hiding(self: _S, templates: Templates | None) -> _S:
+        """This value without the text of the rare ones among `templates`, which become its own."""
+        if templates is None or not templates.rare:
+            return self
+        templates, saved = templates.hiding(), json.loads(self._whole_json())
+        _rename_symbols(saved, templates)
+        return self._from_json(json.dumps(saved))._with_templates(templates)
+
     def _to_json(self) -> str:
+        """What a file holds. A rare message may have a password in it, so its text is left out."""
+        return self._hiding(self._templates)._whole_json()
+
+    def _whole_json(self) -> str:
         fields = json.dumps(self._fields(), allow_nan=False)
         return _native.with_fields(self._core.to_json(None), fields)
 
@@ -99,4 +121,14 @@ class Saved(ABC):
         _native.write_atomically(path, self._to_json().encode())
 
     def __reduce__(self) -> tuple[Callable[[str], object], tuple[str]]:
-        return self._from_json, (self._to_json(),)
+        return self._from_json, (self._whole_json(),)
+
+
+def _rename_symbols(saved: Any, templates: Templates) -> None:
+    """Gives the symbols in the JSON of a saved file the names that `templates` hide them under."""
+    for key, value in saved.items() if isinstance(saved, dict) else enumerate(saved):
+        if key in _SYMBOL_FIELDS and isinstance(value, list):
+            names = templates.names_of(own for own in value if isinstance(own, str))
+            saved[key] = [names.get(own, own) if isinstance(own, str) else own for own in value]
+        if isinstance(saved[key], dict | list):
+            _rename_symbols(saved[key], templates)

@@ -227,7 +227,7 @@ class Predictor(Saved):
 
     def _scored(self, words: Words) -> Sample:
         """The sample, unless it wholly lacks something that guards ask about."""
-        sample = as_sample(words, self._model.symbols)
+        sample = self._model._as_sample(words)
         if self._options is not None:
             refuse_unlike(self, sample, self._lacking(sample))
         return sample

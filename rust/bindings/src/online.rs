@@ -1,5 +1,6 @@
 //! What an online learner keeps.
 
+use std::collections::HashSet;
 use std::sync::{Mutex, PoisonError};
 
 use pdfalearn::learn::online::Reservoir;
@@ -39,8 +40,17 @@ impl PyReservoir {
             .py()
     }
 
+    /// Those of the texts that are symbols, or the end of one after a `+`.
     fn known(&self, py: Python<'_>, mut symbols: Vec<String>) -> Vec<String> {
-        self.with(py, |own| symbols.retain(|text| own.symbols().get(text).is_some()));
+        self.with(py, |own| {
+            let names: Vec<String> =
+                own.symbols().names().iter().map(ToString::to_string).collect();
+            let mut ends: HashSet<&str> = names.iter().map(String::as_str).collect();
+            for name in &names {
+                ends.extend(name.match_indices('+').map(|(at, _)| &name[at + 1..]));
+            }
+            symbols.retain(|text| ends.contains(text.as_str()));
+        });
         symbols
     }
 

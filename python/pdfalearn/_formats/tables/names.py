@@ -122,7 +122,7 @@ class Header:
             roles.case = self._usual("symbol" if searched else "case", taken)
             roles.case = [self._only(roles.case, "case")] if roles.case else []
         if not roles.sequence:
-            roles.symbol = roles.symbol or self._usual("symbol", taken)
+            roles.symbol = roles.symbol or self._status(options) + self._usual("symbol", taken)
             roles.lifecycle = roles.lifecycle or self.matching("lifecycle")[:1]
             if options.time is None:
                 roles.time = self._usual("time", taken) or self._dated(taken)
@@ -136,6 +136,12 @@ class Header:
                     names = f"{quote(self.names[found[0]])} to {quote(self.names[found[-1]])}"
                 roles.chosen[role] = names + (" (by request)" if role in given else BY_NAME)
         return roles
+
+    def _status(self, options: TableOptions) -> list[int]:
+        """An access log's status, which stands before a template. In release 0.2.0 it did not."""
+        is_wanted = options.templates is True or (options.templates and options.templates.number)
+        is_access_log = self._is_log and {"method", "path", "status", "message"} <= {*self.names}
+        return [self.names.index("status")] if is_wanted and is_access_log else []
 
     def _check(self, roles: Roles, options: TableOptions) -> None:
         # What is cut into traces needs no case.
