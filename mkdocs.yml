@@ -61,6 +61,7 @@ nav:
   - Understand:
       - looking.md
       - questions.md
+      - open-cases.md
       - predicting.md
       - comparing.md
       - exchange.md
@@ -100,6 +101,8 @@ nav:
       - methods/dask.md
       - methods/looking.md
       - methods/questions.md
+      - methods/open-cases.md
+      - methods/clock.md
       - methods/predicting.md
       - methods/comparing.md
       - methods/exchange.md

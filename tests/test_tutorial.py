@@ -9,7 +9,7 @@ import pytest
 ROOT = next(path for path in Path(__file__).parents if (path / "docs").is_dir())
 
 
-@pytest.mark.parametrize("name", ["tutorial.md", "questions.md"])
+@pytest.mark.parametrize("name", ["tutorial.md", "questions.md", "open-cases.md"])
 def test_a_page_prints_what_it_shows(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(ROOT / "examples")

@@ -30,6 +30,7 @@ from ._model.distance import distance as distance
 from ._model.distance import distinguishability as distinguishability
 from ._model.drawing import to_graphviz as to_graphviz
 from ._model.gpdfa import GPDFA as GPDFA
+from ._model.gpdfa import Guard as Guard
 from ._model.gpdfa import MarkedEvent as MarkedEvent
 from ._model.laws import Categorical as Categorical
 from ._model.laws import Constant as Constant

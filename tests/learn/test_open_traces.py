@@ -1,4 +1,4 @@
-"""An open trace counts for the steps that it took, and says nothing of where traces end."""
+"""An open trace counts for the steps that it took, and for going on from there."""
 
 import numpy as np
 import pytest
@@ -11,7 +11,7 @@ from tests.support.targets import brackets, fixed_length, length_multiple, long_
 def cut(sample, limits):
     """The traces as seen by an observer who stops each after so many steps."""
     traces = list(sample)
-    is_open = [len(trace) >= limit for trace, limit in zip(traces, limits, strict=True)]
+    is_open = [len(trace) > limit for trace, limit in zip(traces, limits, strict=True)]
     seen = [trace[:limit] for trace, limit in zip(traces, limits, strict=True)]
     return Sample(seen, symbols=sample.symbols, unfinished=is_open)
 
@@ -40,10 +40,10 @@ def test_traces_cut_at_random_give_the_uncut_source(target, longest):
     assert distance(target, naive, "kl").value > 0.05
 
 
-def test_the_frequencies_leave_out_the_ends_of_open_traces():
+def test_an_open_trace_is_known_to_go_on():
     sample = Sample(["a", "ab", "a"], counts=[100, 300, 600], unfinished=[False, False, True])
     model = learn(sample, smoothing=False)
-    np.testing.assert_allclose(np.exp(model.log_probability(["a", "ab"])), [0.25, 0.75])
+    np.testing.assert_allclose(np.exp(model.log_probability(["a", "ab"])), [0.1, 0.9])
 
 
 OPTIONS = [{}, {"smoothing": False}, {"max_states": 2}, {"test": Alergia()}, {"refine": True}]

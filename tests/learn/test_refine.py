@@ -7,7 +7,7 @@ import pytest
 from pdfalearn import GPDFA, Sample, learn, load, to_graphviz
 
 from tests.support.automata import REBER
-from tests.support.marked_automata import TIMED
+from tests.support.marked_automata import TIMED, without_clock
 
 
 def hidden_dice(nb_words, seed):
@@ -92,6 +92,7 @@ def test_refined_states_take_their_marks_from_the_default_model():
     assert refined.nb_states > default.nb_states
     assert refined.report.details["refining"].startswith("grew from")
     own, base = (
-        m.log_probability(train) - m.pdfa.log_probability(train) for m in (refined, default)
+        without_clock(m).log_probability(train) - m.pdfa.log_probability(train)
+        for m in (refined, default)
     )
     assert own == pytest.approx(base)

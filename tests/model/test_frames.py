@@ -6,7 +6,7 @@ from scipy import stats
 
 from tests.support.automata import REBER, TWO_STATE, random_pdfa
 from tests.support.dense_model import SMOOTHED, Dense
-from tests.support.marked_automata import TIMED, TRANSDUCER
+from tests.support.marked_automata import TIMED, TRANSDUCER, without_clock
 
 COLUMNS = ["state", "symbol", "next_state", "probability", "low", "high", "count", "visits"]
 
@@ -47,7 +47,7 @@ def test_a_first_event_has_no_duration():
     sample = Sample(["sab", "sb"], marks=[[None, 5, 7], [None, 7]], counts=[300, 100])
     frame = learn(sample).to_frame()
     assert frame.filter(symbol="s").select("median", "mean", "total").rows() == [(None,) * 3]
-    looping = learn(sample, max_states=1)
+    looping = without_clock(learn(sample, max_states=1))
     assert looping.to_frame()["total"].sum() == pytest.approx(looping.remaining_time(""))
 
 

@@ -7,7 +7,14 @@ from pdfalearn._native import marked
 from pdfalearn._util.job import job
 from scipy import stats
 
-from tests.support.marked_automata import ALTERNATING, RANDOM_LAWS, TIMED, TRANSDUCER, random_gpdfa
+from tests.support.marked_automata import (
+    ALTERNATING,
+    RANDOM_LAWS,
+    TIMED,
+    TRANSDUCER,
+    random_gpdfa,
+    without_clock,
+)
 
 DAY = 86400
 
@@ -152,7 +159,8 @@ def test_a_rare_edge_backs_off_and_a_busy_one_does_not(rng):
 
 def test_a_first_event_without_a_duration_takes_no_time():
     model = learn(Sample(["aaa"] * 500, marks=[[None, 10, 10]] * 500), max_states=1)
-    assert model.remaining_time("") == pytest.approx(model.remaining_time("a") - 7.5, rel=0.01)
+    plain = without_clock(model)
+    assert plain.remaining_time("") == pytest.approx(plain.remaining_time("a") - 7.5, rel=0.01)
     assert all(row[0] is None for row in model.sample(50, seed=0).marks if row)
 
 
@@ -184,7 +192,7 @@ def test_many_categories_are_stored_sparsely(rng):
 def test_states_predict_real_durations_better_than_symbols(name, data):
     sample = read(data / "logs" / f"{name}.xes.gz", durations=True, order="file")
     train, test = sample[np.arange(len(sample)) % 5 != 4], sample[4::5]
-    models = learn(train), learn(train, max_states=1)
+    models = map(without_clock, (learn(train), learn(train, max_states=1)))
     full, baseline = (
         (m.log_probability(test) - m.pdfa.log_probability(test)).sum() for m in models
     )

@@ -54,6 +54,7 @@ def test_smoothed_models_match_the_dense_reference(name):
     dense = Dense(model)
     for _ in range(4):
         a, b, c, *prefix = rng.choice(model.symbols, rng.integers(3, 6)).tolist()
+        prefix = [*[e.symbol for e in model.edges() if e.state == 0][:1], *prefix] if prefix else []
         state = model.state_after(prefix)
         assert model.reach(a, after=prefix) == exactly(dense.reach([a])[state])
         assert model.reach([a, b], after=prefix, avoid=c) == exactly(

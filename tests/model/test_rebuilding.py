@@ -1,4 +1,4 @@
-"""A marked model that is rebuilt from its public parts is the same model."""
+"""A marked model that is rebuilt from its public parts is the same model, if it has no clock."""
 
 import math
 import pickle
@@ -9,7 +9,7 @@ from pdfalearn import GPDFA, PDFA, Exponential, Sample, distance, learn, load
 
 from tests.support.marked_automata import ALTERNATING, TIMED, TRANSDUCER
 
-FINES = Sample(["cp", "cpp", "c"], marks=[[None, 9], [None, 3, 5], [None]], counts=[50, 30, 20])
+FINES = Sample(["cp", "cpp", "c"], marks=[[None, 9], [None, 3, 5], [None]], counts=[5, 3, 2])
 SAVED = Path(__file__).parents[1] / "fixtures" / "v1"
 MODELS = {
     "durations": lambda: learn(FINES),

@@ -3,7 +3,7 @@ import pickle
 
 import numpy as np
 import pytest
-from pdfalearn import END, GPDFA, PDFA, Constant, Exponential, LimitError, Normal, Sample, learn
+from pdfalearn import END, GPDFA, PDFA, Constant, Exponential, LimitError, Sample, learn
 from scipy import stats
 
 from tests.support.automata import TWO_STATE
@@ -115,15 +115,3 @@ def test_the_result_prints_pickles_and_repeats():
     assert math.isnan(time.cdf(math.nan))
     with pytest.raises(ValueError, match="level must be strictly between"):
         time.quantile(1)
-
-
-def test_dependent_durations_get_a_caveat():
-    source = GPDFA(PDFA(1, 1, {0: {0: (1, 1.0)}}), {(0, 0): Normal(30, 7)})
-    first = np.ravel(source.sample(2000, seed=0).marks)
-
-    def whole(second):
-        return learn(Sample(["ab"] * 2000, marks=np.c_[first, second].tolist())).time_to()
-
-    assert whole(first[::-1]).caveat is None
-    # The second step uses up what is left until a deadline.
-    assert "Caveat: the training traces ended 90% within 60, not 7" in str(whole(60 - first))

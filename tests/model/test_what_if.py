@@ -68,7 +68,9 @@ def test_adjust_multiplies_the_odds_and_nothing_else(name, odds):
     old = Dense(model)
     cases = [(model.symbols[1], 1, state) for state in (None, 0, model.nb_states - 1)]
     for symbol, column, state in cases + [(END, -1, None)] * (odds > 0):
-        new, expected = Dense(model.adjust(symbol, odds=odds, state=state)), old.probability.copy()
+        # The core also takes the odds that `adjust` refuses, for leaving only smoothing.
+        adjusted = model._core.adjust(None if symbol is END else column, odds, 1, state)
+        new, expected = Dense(PDFA._wrap(adjusted, None)), old.probability.copy()
         expected[slice(None) if state is None else state, column] *= odds
         expected /= expected.sum(axis=1, keepdims=True)
         np.testing.assert_allclose(new.probability, expected, rtol=1e-9)

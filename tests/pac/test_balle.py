@@ -17,6 +17,7 @@ from pdfalearn import (
 )
 
 from tests.support.automata import REBER, TWO_STATE, random_pdfa
+from tests.support.marked_automata import without_clock
 
 ALTERNATING = PDFA(2, 1, {0: {0: (1, 0.9)}, 1: {0: (0, 0.9)}}, stop=[0.1, 0.1])
 SINGLE = PDFA(1, 1, {0: {0: (0, 0.9)}}, stop=[0.1])
@@ -185,7 +186,7 @@ def test_kl_with_marks_is_the_mean_log_ratio(first_is_missing):
         laws = {(e.state, e.symbol): Exponential(1 + seed * e.state) for e in pdfa.edges()}
         sample = GPDFA(pdfa, laws).sample(500, seed=0)
         marks = [[None, *row[1:]] if row and first_is_missing else row for row in sample.marks]
-        return learn(Sample(sample, marks=marks))
+        return without_clock(learn(Sample(sample, marks=marks)))
 
     a, b = learned(1), learned(4)
     sample = a.sample(50_000, seed=1)

@@ -37,3 +37,10 @@ def random_gpdfa(seed, nb_states, family, alphabet_size=4, by_state=True, stop=(
     laws = [[RANDOM_LAWS[family](rng) for _ in pdfa.symbols] for _ in range(nb_states)]
     steps = [(edge.state, edge.symbol) for edge in pdfa.edges()]
     return GPDFA(pdfa, {(q, a): laws[q if by_state else 0][a] for q, a in steps})
+
+
+def without_clock(model):
+    """The thesis's model with the same graph and the same laws on its edges."""
+    return GPDFA(
+        model.pdfa, model.marks, seconds=model.seconds, first_unmarked=model.first_unmarked
+    )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import pdfalearn
@@ -35,10 +36,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--expected-count", "--count", help="how often these come, on average", **symbols)
     add("--time-to", help="the time until one of these comes; with none, the end", **goals)
     add("--attribution", help="each other symbol's removal effect on these", **symbols)
+    add("--guards", action="store_true", help="where the time elapsed changes what comes next")
     add("--edges", action="store_true", help="a table of the edges")
     add("--states", action="store_true", help="a table of the states")
     add = parser.add_argument_group("conditions").add_argument
     add("--after", help="the prefix that has happened", **symbols)
+    add("--since", help="count from the first of these, wherever it comes", **symbols)
+    add("--elapsed", metavar="TIME", help="for --time-to: how long --after took, such as 60d")
+    add("--value", type=float, help="for --attribution: a total to share out")
     add("--avoid", help="for --reach: what may not come first", **symbols)
     add("--quantile", metavar="LEVEL", nargs="+", action="extend", type=float, help="for --time-to")
     add("--within", metavar="TIME", type=float, help="for --time-to: the chance of at most this")
@@ -47,6 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--adjust", metavar="SYMBOL", help="ask a model in which this symbol is changed")
     add("--odds", metavar="X", type=float, help="multiplies its odds")
     add("--time-factor", metavar="X", type=float, help="multiplies its durations")
+    add("--skip", action="store_true", default=None, help="go on as if it had happened")
     add("--state", metavar="N", type=int, help="only in this state (default: in all)")
     inputs.add_threads(parser)
 
@@ -57,17 +63,17 @@ def run(arguments: argparse.Namespace) -> int:
     for option, users in _CONDITIONS.items():
         if getattr(arguments, option) is not None and not {*users} & {*asked}:
             raise ValueError(f"{inputs.flag(option)} is for {' or '.join(map(inputs.flag, users))}")
-    if arguments.after and (whole := {"attribution", "edges", "states"} & {*asked}):
+    if arguments.after and (whole := {"attribution", "guards", "edges", "states"} & {*asked}):
         raise ValueError(f"--after does not apply to --{min(whole)}: ask for that apart")
     model = _model(arguments)
     with warnings.catch_warnings(record=True) as remarks:
         answers = {name: _QUESTIONS[name](model, arguments) for name in asked}
-    caveats = [str(remark.message) for remark in remarks]
-    for caveat in caveats:
-        warn(caveat)
+    messages = [str(remark.message) for remark in remarks]
+    for message in messages:
+        warn(message)
     if arguments.json:
         records = {name: record for name, (record, _) in answers.items()}
-        output.write_json({"after": arguments.after or [], **records, "warnings": caveats})
+        output.write_json({"after": arguments.after or [], **records, "warnings": messages})
         return 0
     for _, shown in answers.values():
         if isinstance(shown, str):
@@ -79,33 +85,39 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _model(arguments: argparse.Namespace) -> pdfalearn.Model:
     model = inputs.load_model(arguments.model)
-    changes = inputs.given(arguments, "odds", "time_factor", "state")
+    changes = inputs.given(arguments, "odds", "time_factor", "skip", "state")
     if (arguments.adjust is None and changes) or (
         arguments.adjust is not None and not changes.keys() - {"state"}
     ):
-        raise ValueError("a what-if takes --adjust SYMBOL, with --odds or --time-factor")
+        raise ValueError("a what-if takes --adjust SYMBOL, with --odds, --time-factor or --skip")
     return model.adjust(arguments.adjust, **changes) if changes else model
 
 
 def _reach(model: pdfalearn.Model, arguments: argparse.Namespace) -> _Answer:
     goal = arguments.reach or pdfalearn.END
-    chance = model.reach(goal, **inputs.given(arguments, "after", "avoid"))
+    chance = model.reach(goal, **inputs.given(arguments, "after", "since", "avoid"))
     without = f" with no {_either(arguments.avoid)} before it" if arguments.avoid else ""
     return chance, f"Probability of {_either(arguments.reach) or 'the end'}{without}: {chance:.6g}"
 
 
 def _expected_count(model: pdfalearn.Model, arguments: argparse.Namespace) -> _Answer:
-    count = model.expected_count(arguments.expected_count, **inputs.given(arguments, "after"))
+    conditions = inputs.given(arguments, "after", "since")
+    count = model.expected_count(arguments.expected_count, **conditions)
     return count, f"Expected count of {_either(arguments.expected_count)}: {count:.6g}"
 
 
 def _time_to(model: pdfalearn.Model, arguments: argparse.Namespace) -> _Answer:
     goal = arguments.time_to or pdfalearn.END
-    time = model.time_to(goal, **inputs.given(arguments, "after", "seed"))
-    record = {name: getattr(time, name) for name in ("probability", "unit", "mean")}
+    conditions = inputs.given(arguments, "after", "since", "elapsed", "seed")
+    with suppress(KeyError, ValueError):
+        conditions["elapsed"] = float(conditions["elapsed"])
+    time = model.time_to(goal, **conditions)
+    record = {
+        name: getattr(time, name) for name in ("probability", "unit", "mean", "is_lower_bound")
+    }
     lines = [str(time)]
     try:
-        record |= {name: getattr(time, name) for name in ("median", "error", "caveat")}
+        record |= {name: getattr(time, name) for name in ("median", "error")}
     except pdfalearn.LimitError as error:
         warn(str(error))
     if arguments.quantile:
@@ -117,6 +129,20 @@ def _time_to(model: pdfalearn.Model, arguments: argparse.Namespace) -> _Answer:
         chance = record["within"] = time.cdf(arguments.within)
         lines.append(f"  probability of at most {time._format(arguments.within)}: {chance:.3g}")
     return record, "\n".join(lines)
+
+
+def _attribution(model: pdfalearn.Model, arguments: argparse.Namespace) -> _Answer:
+    goal, value = arguments.attribution, arguments.value
+    return _table(model.attribution(goal, value, threads=arguments.threads))
+
+
+def _guards(model: pdfalearn.Model, _: argparse.Namespace) -> _Answer:
+    guards = model.guards if isinstance(model, pdfalearn.GPDFA) else ()
+    records = [
+        vars(guard) | ({"symbol": None} if guard.symbol is pdfalearn.END else {})
+        for guard in guards
+    ]
+    return records, "\n".join(map(str, guards)) or "The time elapsed changes no step clearly."
 
 
 def _table(frame: DataFrame) -> _Answer:
@@ -139,9 +165,17 @@ _QUESTIONS: dict[str, Callable[[pdfalearn.Model, argparse.Namespace], _Answer]] 
     "reach": _reach,
     "expected_count": _expected_count,
     "time_to": _time_to,
-    "attribution": lambda model, a: _table(model.attribution(a.attribution, threads=a.threads)),
+    "attribution": _attribution,
+    "guards": _guards,
     "edges": lambda model, _: _table(model.to_frame()),
     "states": _states,
 }
 # The options that only some questions take.
-_CONDITIONS = {"avoid": ["reach"], "quantile": ["time_to"], "within": ["time_to"]}
+_CONDITIONS = {
+    "since": ["reach", "expected_count", "time_to"],
+    "avoid": ["reach"],
+    "elapsed": ["time_to"],
+    "quantile": ["time_to"],
+    "within": ["time_to"],
+    "value": ["attribution"],
+}

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._native.formats import Names
+from .._util import polars as pl
 from .saved_options import MARK_OPTIONS, SavedOptions
 from .summary import Reading
 from .templates import Templates
@@ -134,3 +135,14 @@ def spread(lengths: NDArray[np.intp], firsts: NDArray[np.intp]) -> NDArray[np.in
 def are_gaps(seconds: NDArray[np.float64], offsets: NDArray[np.intp]) -> bool:
     """Whether durations run from event to event. No row's first event then has one."""
     return bool(np.isnan(seconds[offsets[:-1][offsets[:-1] < offsets[1:]]]).all())
+
+
+def series(values: NDArray[Any] | tuple[Any, ...]) -> pl.Series:
+    """`values` as a polars column. That has one type, so values of several become text."""
+    if isinstance(values, np.ndarray) and values.dtype != object:
+        return pl.Series(values, nan_to_null=True)
+    # A sum of samples may have put a missing float among objects.
+    cells = [None if isinstance(v, float) and v != v else v for v in values]
+    if {type(cell) for cell in cells if cell is not None} in ({int}, {float}, {bool}):
+        return pl.Series(cells)
+    return pl.Series([cell if cell is None else str(cell) for cell in cells], dtype=pl.String)

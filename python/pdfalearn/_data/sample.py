@@ -122,6 +122,18 @@ class Sample:
 
         return sample_frame(self, checks.flag("times", times))
 
+    def case_frame(self) -> DataFrame:
+        """A polars data frame with a row per trace. A boolean column of it can index the sample.
+
+        It has `id`, or else the row's number; the `start` and `end` times; the `duration` between
+        them, in seconds for dates; the number of `events`; the `last` symbol; `count`, if rows
+        stand for several traces; and the attributes. Without times, `duration` is the sum of the
+        real marks.
+        """
+        from .case_table import case_frame
+
+        return case_frame(self, {})
+
     def write(self, path: str | os.PathLike[str], format: str | None = None) -> None:
         """Write a file in the `format` that `path` names, unless one is given.
 
@@ -257,6 +269,10 @@ class Sample:
         """The same rows without their marks."""
         return Sample._wrap(self._core.without_marks(), self._columns.without_marks())
 
+    def _elapsed(self) -> Sample:
+        """The same rows. Where marks are working times, each becomes what it adds to its case."""
+        return Sample._wrap(self._core.with_elapsed_marks(), self._columns)
+
     def _collapsed(self) -> Sample:
         """Each distinct row once, with its count. Ids, times and attributes go."""
         columns = replace(self._columns, ids=None, attributes={}, event_attributes={})
@@ -308,7 +324,9 @@ class Sample:
         if isinstance(rows, slice):
             chosen = np.arange(*rows.indices(len(self)))
         else:
-            index = np.asarray(rows)
+            # As in polars' own filters, a condition that is null does not hold.
+            is_condition = str(getattr(rows, "dtype", "")) == "Boolean"
+            index = np.asarray(rows.fill_null(False) if is_condition else rows)
             if index.ndim != 1 or (index.size and index.dtype.kind not in "biu"):
                 raise TypeError("rows are chosen by an int, a slice, an index array or a mask")
             chosen = np.arange(len(self))[index if index.size else index.astype(np.intp)]
@@ -340,6 +358,7 @@ class Sample:
             "words": (self.symbols, self.codes, self.offsets.view(np.uintp)),
             "marks": (core.mark_values(), core.categories(), core.has_end_marks()),
             "seconds": core.marks_are_seconds(),
+            "working": core.marks_are_working_times(),
             "rows": _row_facts(core),
             "columns": self._columns,
         }
@@ -348,7 +367,7 @@ class Sample:
         core = _with_row_facts(_native.Sample.from_arrays(*state["words"]), state["rows"])
         values, categories, at_end = state["marks"]
         if values is not None:
-            core = core.with_marks(values, categories, at_end, state["seconds"])
+            core = core.with_marks(values, categories, at_end, state["seconds"], state["working"])
         self._adopt(core, state["columns"])
 
 

@@ -116,7 +116,6 @@ def _outlook(model: Model, expected: Flow) -> dict[str, Any]:
     def short(values: Iterable[float]) -> list[float | None]:
         return [rounded(round(value, 7)) for value in values]
 
-    passage = model._passage((None,))
     return {
         "endings": [
             [symbol, short(questions.ends_with(core, [symbol], work))]
@@ -128,6 +127,6 @@ def _outlook(model: Model, expected: Flow) -> dict[str, Any]:
             for symbol in [*busiest][:_GOALS]
         ],
         "timed": model.mark_kind == "real",
-        "whole": rounded(passage.mean(None)),
-        "left": [rounded(passage.mean(state)) for state in range(model.nb_states + 1)],
+        "whole": rounded(model.time_to().mean),
+        "left": [rounded(time) for time in questions.times_left(model._core, work)],
     }

@@ -34,6 +34,8 @@ def facts(
     sizes = f"{counted(model.nb_states, 'state')}, {counted(edges, 'edge')}"
     report = model.report
     origin = f"learned from {counted(report.words_drawn, 'trace')}" if report else "built by hand"
+    if report and report.open_cases:
+        origin += f", {report.open_cases:,} of them taken as still open"
     if report and report.method == "adjust":
         origin = "a what-if model"
     yield Fact("Model", [sizes, origin], str(report).splitlines() if report else [])

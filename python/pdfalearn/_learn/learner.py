@@ -11,7 +11,7 @@ from .._data.sample import Words, as_sample
 from .._data.symbols import Symbol
 from .._model.gpdfa import GPDFA, from_core
 from .._model.model import PDFA
-from .._model.report import Report
+from .._model.report import Report, open_details
 from .._util import checks
 from .._util.job import job
 from .._util.text import counted
@@ -47,6 +47,9 @@ def learn(
 ) -> PDFA | GPDFA:
     """Learn a `PDFA` from a sample, or a `GPDFA` if the sample has marks.
 
+    Cases that were still open when the log was cut off are not taken to have ended. Unless the
+    sample states which those are, they are inferred from its times.
+
     The model depends on neither the order of the rows nor the number of threads.
 
     Args:
@@ -70,6 +73,7 @@ def learn(
     details = {"structure": story["structure"], "support": learned["support"]}
     if story["originals"] is not None:
         details["independent_traces"] = story["originals"]
+    details |= open_details(core)
     if refine:
         at_limit = core.nb_states() == max_states
         details["refining"] = _refining(story["refined_from"], story["settled"], at_limit)

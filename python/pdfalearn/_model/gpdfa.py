@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -13,6 +14,8 @@ from .._data.symbols import END, End, Symbol, Word
 from .._native import marked, walk
 from .._util import checks
 from .._util.job import job
+from .._util.text import Readable, format_mark, symbol_name
+from .arrivals import Span
 from .laws import Categorical, Law, RealLaw, from_native
 from .model import PDFA, Model
 from .report import Report
@@ -29,11 +32,43 @@ class MarkedEvent(NamedTuple):
     law: Law | None
 
 
+@dataclass(frozen=True)
+class Guard(Readable):
+    """A time elapsed past which a symbol becomes much more or much less likely in one state.
+
+    Attributes:
+        state: The state.
+        state_name: Its name, as in `state_frame`.
+        symbol: The symbol, or `END`.
+        elapsed: How long the case had run when it entered the state.
+        before: The symbol's probability up to that time.
+        after: Its probability past that time.
+        seconds: Whether the time is in seconds.
+    """
+
+    state: int
+    state_name: str
+    symbol: Symbol | End
+    elapsed: float
+    before: float
+    after: float
+    seconds: bool
+
+    def __str__(self) -> str:
+        after, before = f"{self.after:.0%}", f"{self.before:.0%}"
+        does = "end there" if self.symbol is END else f"go on to {symbol_name(self.symbol)}"
+        return (
+            f"Of the cases that reach {self.state_name} after more than "
+            f"{format_mark(self.elapsed, self.seconds)}, {after} {does}, against {before} before"
+        )
+
+
 class GPDFA(Model):
     """A `Model` whose events carry marks, such as durations or outputs.
 
     Each step draws a symbol from `pdfa`, and then a mark from the law of that transition. Marks
-    never choose the next state.
+    never choose the next state. A model that `learn` fits to durations may also have a clock, by
+    which a state's next symbol and its duration depend on the sum of the marks so far.
 
     Args:
         pdfa: The `PDFA` that draws the symbols.
@@ -91,11 +126,38 @@ class GPDFA(Model):
         law = None if start is None and self.first_unmarked else self._law(start or 0, index)
         return MarkedEvent(self._graph.symbol(index), probability, law)
 
-    def remaining_time(self, prefix: Word) -> float:
-        """The expected sum of the real marks that follow `prefix`, the end's included."""
+    @property
+    def has_clock(self) -> bool:
+        """Whether some state's next step depends on the time elapsed."""
+        return self._core.has_clock()
+
+    @property
+    def guards(self) -> tuple[Guard, ...]:
+        """Where the time elapsed clearly changes what comes next, the clearest first."""
+        from .tables import state_names
+
+        names = state_names(self._graph) if (found := marked.guards(self._core)) else []
+        return tuple(
+            Guard(
+                guard["state"],
+                names[guard["state"]],
+                self._graph.symbol(guard["symbol"]),
+                guard["elapsed"],
+                guard["before"],
+                guard["after"],
+                self.seconds,
+            )
+            for guard in found
+        )
+
+    def remaining_time(self, prefix: Word, *, elapsed: Span | None = None) -> float:
+        """The expected sum of the real marks that follow `prefix`, the end's included.
+
+        It follows the clock, and `elapsed` is as in `time_to`.
+        """
         if self.mark_kind != "real":
             raise ValueError("the marks are categories, which have no sum")
-        return self.time_to(END, after=prefix).mean
+        return self._time_to((None,), self._running(prefix, elapsed), 0).mean
 
     def plot_marks(
         self, sample: Sample, state: int, symbol: Symbol | End, *, ax: Any = None
@@ -113,21 +175,22 @@ class GPDFA(Model):
         core, law = checks.instance("sample", sample, Sample)._core, self.marks.get((state, symbol))
         if law is None:
             raise ValueError(f"{place}: the model has no mark law there")
+        core = core.with_elapsed_marks() if self._core.has_activities() else core
         found = walk.marks_on(self._core, core, step, job("collecting"))
         marks, counts = found["marks"], found["counts"]
         if not len(marks):
             raise ValueError(f"{place}: the sample has no marks there")
-        title, shares = (
+        title, weights = (
             f"{symbol} from state {state}: {counts.sum():,.0f} marks",
             counts / counts.sum(),
         )
         if isinstance(law, Categorical):
             observed = zip(
-                core.categories() or (), np.bincount(marks.astype(int), shares), strict=False
+                core.categories() or (), np.bincount(marks.astype(int), weights), strict=False
             )
             return plot_categories(ax, title, dict(observed), law.probabilities)
         return plot_reals(
-            ax, title, marks, shares, law.cdf, getattr(law, "zero", 0.0), self.seconds
+            ax, title, marks, weights, law.cdf, getattr(law, "zero", 0.0), self.seconds
         )
 
     def _law(self, state: int, index: int | None) -> Law | None:

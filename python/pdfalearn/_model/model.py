@@ -17,13 +17,14 @@ from .._data.symbols import END, End, Symbol, Word
 from .._data.times import Moment
 from .._util import checks
 from .._util.job import job
-from .._util.messages import warn
+from .._util.messages import phrase, warn
+from .._util.text import symbol_name
 from .._viz.flow import Flow
 from .arrivals import Span, start_times, with_start_times
 from .flow import model_flow
 from .laws import Law
 from .questions import Questions
-from .report import Report
+from .report import Report, open_details
 from .transitions import (
     Edge,
     Graph,
@@ -41,6 +42,9 @@ if TYPE_CHECKING:
 _M = TypeVar("_M", bound="Model")
 
 MAX_ALPHABET = 10**7
+# A what-if is refused if smoothing alone decides this many of a trace's steps on average, or this
+# share of those that were its symbol's.
+_UNSEEN_STEPS, _UNSEEN_SHARE = 0.02, 0.5
 
 
 class Model(Questions):
@@ -49,8 +53,8 @@ class Model(Questions):
     States are `0 .. nb_states - 1`. Every word starts in state 0 and ends in the final state,
     `nb_states`, which it enters on a symbol or by stopping.
 
-    Marks never choose the next state, so the symbols have a distribution of their own, that of
-    `pdfa`. Every member is about that distribution and ignores marks, unless it says otherwise.
+    The symbols alone choose the next state. Every member is about their distribution, that of
+    `pdfa`, and ignores marks and the clock unless it says otherwise.
     """
 
     __slots__ = ()
@@ -129,7 +133,9 @@ class Model(Questions):
 
         It has `state`, `symbol`, `next_state` and `probability`; `low` and `high`, a 95% interval
         for that; the edge's `count`; and `visits`, how often a trace takes it on average. With real
-        marks it has their `median` and `mean`, and `total`, their mean sum in a trace.
+        marks it has their `median` and `mean`, and `total`, their mean sum in a trace. Where events
+        have a start and an end, those are the time that the step adds to its case, and `working`
+        and `waiting` are the mean times from its start to its end, and before its start.
 
         With a `sample`, the columns from `count` on are the sample's own, and the steps that it
         takes through smoothing get rows too. A trace that the model cannot take is a `ValueError`.
@@ -159,6 +165,17 @@ class Model(Questions):
     def _as_sample(self, words: Words) -> Sample:
         return self._in_own_names(as_sample(words, self.symbols))
 
+    def case_frame(self, sample: Words, *, threads: int | None = None) -> DataFrame:
+        """The table of `Sample.case_frame`, with what the model makes of each trace.
+
+        `state` is where its symbols lead, or null if the model cannot take them. `log_probability`
+        is as that method gives it. `p_open` is the probability that the case was still open at the
+        sample's cut-off, and `waited` is the time from its last event until then.
+        """
+        from .tables import model_case_frame
+
+        return model_case_frame(self._core, as_sample(sample, self.symbols), threads)
+
     def refit(
         self, sample: Words, *, threads: int | None = None, progress: bool | None = None
     ) -> Model:
@@ -175,8 +192,8 @@ class Model(Questions):
         sample, work = self._as_sample(sample), job("refitting", threads, progress)
         if not len(sample):
             raise ValueError("the sample is empty, so there is nothing to refit to")
-        report = Report("refit", {}, self.nb_states, sample.total)
         core = self._core.refit(sample._core, work)
+        report = Report("refit", {}, self.nb_states, sample.total, details=open_details(core))
         return from_core(core, report)._read_like(sample)._with_templates(self._templates)
 
     def adjust(
@@ -185,25 +202,53 @@ class Model(Questions):
         *,
         odds: float = 1,
         time_factor: float = 1,
+        skip: bool = False,
         state: int | None = None,
     ) -> _M:
         """A what-if model, in which `symbol` has other odds or durations, in one `state` or in all.
 
         Its probability p becomes `odds * p / (odds * p + 1 - p)`, and the other symbols keep their
-        proportions. Its real marks are multiplied by `time_factor`. Nothing else responds.
+        proportions. Its real marks are multiplied by `time_factor`. Only the clock responds.
+
+        With `skip`, the step and its time are left out, and the case goes on as if it had happened.
+        The model may then have more states.
 
         Raises:
-            ValueError: There is no such step or mark, or `odds=0` leaves a state no way to end.
+            ValueError: There is no such step or mark, or lower odds would send cases where no
+                training trace went.
         """
         index = self._graph.index("symbol", symbol)
         state = None if state is None else self._graph.state(state)
         odds, time_factor = checks.real("odds", odds), checks.real("time_factor", time_factor)
-        core = self._core.adjust(index, odds, time_factor, state)
         name = None if index is None else self.symbols[index]
-        settings = {"symbol": name, "odds": odds, "time_factor": time_factor, "state": state}
+        settings: dict[str, Any] = {"symbol": name, "odds": odds, "time_factor": time_factor}
+        if checks.flag("skip", skip):
+            if (odds, time_factor) != (1, 1):
+                raise ValueError(
+                    phrase("{skip=True} leaves no step for {odds=} or {time_factor=} to change")
+                )
+            core = self._core.skipping(index, state, job("skipping"))
+            settings = {"symbol": name, "skip": True}
+        else:
+            core = self._core.adjust(index, odds, time_factor, state)
+            if odds < 1 and self._graph.learned:
+                self._require_alternative(core, index)
         words = self._report.words_drawn if self._report else 0
-        report = Report("adjust", settings, self.nb_states, words)
+        report = Report("adjust", settings | {"state": state}, core.nb_states(), words)
         return self._wrap(core, report)._read_like(self)
+
+    def _require_alternative(self, adjusted: _native.Model, index: int | None) -> None:
+        """Refuse a what-if whose cases would take steps that only smoothing allows."""
+        allowed = _UNSEEN_SHARE * self.expected_count(self._graph.symbol(index))
+        unseen = adjusted.unseen_steps_beside(index, self._core, job("solving"))
+        if unseen > min(allowed, _UNSEEN_STEPS):
+            raise ValueError(
+                phrase(
+                    "the training traces show nothing that cases do instead of {}, so lower odds "
+                    "would give only noise: {skip=True} lets them go on as if it had happened",
+                    symbol_name(self._graph.symbol(index)),
+                )
+            )
 
     def get_successor(self, state: int, symbol: Symbol) -> int:
         """The state that `symbol` leads to from `state`. An impossible step is a `ValueError`."""
@@ -237,8 +282,9 @@ class Model(Questions):
     ) -> NDArray[np.float64]:
         """The log probability of each row or, with `complete=False`, of starting so.
 
-        Marks count, unless they are missing. With real ones it is a log density. An impossible
-        word, a foreign symbol or category, or a mark outside its law's support gets `-inf`.
+        A row that the sample states to be open is scored as a start. Marks count, unless they
+        are missing, and so does the clock. With real marks it is a log density. An impossible word,
+        a foreign symbol or category, or a mark outside its law's support gets `-inf`.
         """
         core, work = self._as_sample(sample)._core, job("scoring", threads, progress)
         return self._core.log_probabilities(core, checks.flag("complete", complete), work)
@@ -253,7 +299,7 @@ class Model(Questions):
         return surprisal
 
     def bits_per_symbol(self, sample: Words, *, threads: int | None = None) -> float:
-        """The cross-entropy on the symbols of `sample`, with each word's end counted as one symbol.
+        """The cross-entropy on the symbols of `sample`, with each finished trace's end as one more.
 
         A symbol outside the alphabet makes it infinite, with a warning that names it.
         """
@@ -268,7 +314,8 @@ class Model(Questions):
                 lacks = ", ".join(foreign[:5]) + more
                 warn(f"the cross-entropy is infinite: the model's alphabet lacks {lacks}")
         counts = sample.counts.astype(np.float64)
-        steps = float(np.sum(counts * (np.diff(sample.offsets) + 1)))
+        ends = 1 if sample.unfinished is None else ~sample.unfinished
+        steps = float(np.sum(counts * (np.diff(sample.offsets) + ends))) or 1.0
         return (0.0 - float(np.sum(counts * scores))) / steps / math.log(2)
 
     def state_after(self, prefix: Word) -> int:
@@ -288,16 +335,17 @@ class Model(Questions):
 
         Each is a `NextEvent` or, with marks, a `MarkedEvent`, which adds the law of its mark.
         """
-        start = self._start(prefix)
-        edges = sorted(self._graph.core.transitions(start or 0), key=lambda edge: -edge.probability)
-        return [self._next_event(start, edge.index, edge.probability) for edge in edges]
+        start = self._running(prefix)
+        edges = sorted(self._graph.core.transitions(start.state), key=lambda e: -e.probability)
+        state = start.state if start.prefix else None
+        return [self._next_event(state, edge.index, edge.probability) for edge in edges]
 
     def _next_event(
         self, start: int | None, index: int | None, probability: float
     ) -> tuple[Any, ...]:
         return NextEvent(self._graph.symbol(index), probability)
 
-    def remaining_time(self, prefix: Word) -> float:
+    def remaining_time(self, prefix: Word, *, elapsed: Span | None = None) -> float:
         """The expected sum of the real marks after `prefix`. Without any it is a `ValueError`."""
         raise ValueError("the model has no marks to add up: learn it from a sample with durations")
 

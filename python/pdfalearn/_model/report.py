@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from .. import _native
 from .._data.symbols import Symbol
 from .._util.text import Readable, counted, symbol_name
 
-# The details that are too long to print, and have properties of their own.
-_LISTS = ("support", "decisions")
+# The details that have properties of their own, and are not printed as they are.
+_LISTS = ("support", "decisions", "open_cases")
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,11 @@ class Report(Readable):
         return tuple(self.details["support"]) if "support" in self.details else None
 
     @property
+    def open_cases(self) -> int:
+        """How many of the traces were taken as still open."""
+        return int(self.details.get("open_cases", 0))
+
+    @property
     def decisions(self) -> tuple[Decision, ...] | None:
         """The learner's decisions in order, if it was run with `explain=True`."""
         if "decisions" not in self.details:
@@ -84,7 +90,8 @@ class Report(Readable):
     def __str__(self) -> str:
         guarantee = ", with its guarantee" if self.guaranteed else ""
         states, words = counted(self.nb_states, "state"), counted(self.words_drawn, "word")
-        lines = [f"{self.method}: {states} from {words}{guarantee}"]
+        still_open = f", {self.open_cases:,} of them taken as still open" * bool(self.open_cases)
+        lines = [f"{self.method}: {states} from {words}{still_open}{guarantee}"]
         details = {key: value for key, value in self.details.items() if key not in _LISTS}
         for title, values in (("settings", self.settings), ("details", details)):
             if values:
@@ -93,3 +100,9 @@ class Report(Readable):
             least, median, most = support[0], support[len(support) // 2], support[-1]
             lines.append(f"  support: {least:,} to {most:,} visits a state, median {median:,}")
         return "\n".join(lines)
+
+
+def open_details(core: _native.Model) -> dict[str, int]:
+    """What a report says of the open cases that `core` was fitted to."""
+    training = core.training()
+    return {"open_cases": training["open"]} if training and training["open"] else {}

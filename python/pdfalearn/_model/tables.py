@@ -9,7 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _native
+from .._data.case_table import case_frame, end_times
+from .._data.open_cases import open_cases
 from .._data.sample import Sample
+from .._data.times import seconds, times_of
 from .._native import LimitError, marked, questions, walk
 from .._util import polars as pl
 from .._util.job import job
@@ -27,6 +30,7 @@ _MAX_EXAMPLES = 10**8
 
 _EDGE = {"state": pl.Int64, "index": pl.Int64, "next_state": pl.Int64, "probability": pl.Float64}
 _MARKS = ["median", "mean", "total"]
+_ACTIVITY = ["working", "waiting"]
 
 
 def edge_frame(
@@ -57,7 +61,7 @@ def edge_frame(
         counts = [taken[step] for step in steps]
         columns["visits"] = np.array(counts, dtype=float) / sample.total
         if marks is not None or sample.mark_kind == "real":
-            columns |= _observed_marks(graph, sample, steps)
+            columns |= _observed_marks(graph, sample._elapsed(), steps)
     else:
         visits = np.array(graph.core.expected_visits(job("summing")))
         columns["visits"] = visits[states] * probabilities
@@ -72,6 +76,7 @@ def edge_frame(
             columns |= zip(
                 _MARKS, (median, mean, mean * visits[states] * probabilities), strict=True
             )
+    columns |= _activities(marks or graph.core, sample, steps)
 
     frame = frame.with_columns(
         *(pl.Series(name, values, nan_to_null=True) for name, values in columns.items()),
@@ -79,7 +84,9 @@ def edge_frame(
         count=_counts(counts if graph.learned or sample is not None else [None] * len(edges)),
     )
     first = ["state", "symbol", "next_state", "probability", "low", "high", "count", "visits"]
-    return frame.sort("state", "index").select(*first, *(n for n in _MARKS if n in columns))
+    return frame.sort("state", "index").select(
+        *first, *(n for n in _MARKS + _ACTIVITY if n in columns)
+    )
 
 
 def intervals(
@@ -107,7 +114,7 @@ def state_frame(graph: Graph, sample: Sample | None) -> pl.DataFrame:
     stops = [graph.core.step(state, None) for state in states]
     visits = graph.core.expected_visits(job("summing"))
     examples = _examples(graph)
-    names = state_names(graph, examples, visits)
+    names = state_names(graph, examples)
     counts: Sequence[int | None] = [None] * graph.nb_states
     ends = counts
     if sample is not None:
@@ -135,10 +142,23 @@ def state_frame(graph: Graph, sample: Sample | None) -> pl.DataFrame:
     )
 
 
-def state_names(
-    graph: Graph, examples: Sequence[Sequence[int] | None], visits: Sequence[float]
-) -> list[str]:
+def model_case_frame(model: _native.Model, sample: Sample, threads: int | None) -> pl.DataFrame:
+    work, times, ends = job("scoring", threads), times_of(sample._core), end_times(sample)
+    waited = np.full(len(sample), np.nan)
+    if times is not None and ends is not None:
+        waited = seconds(times.cutoffs - ends)
+    more = {
+        "state": pl.Series(walk.last_states(model, sample._core, work), dtype=pl.Int64),
+        "log_probability": pl.Series(model.log_probabilities(sample._core, True, work)),
+        "p_open": pl.Series(model.open_probabilities(sample._core, work)),
+        "waited": pl.Series(waited, nan_to_null=True),
+    }
+    return case_frame(sample, more)
+
+
+def state_names(graph: Graph, examples: Sequence[Sequence[int] | None] = ()) -> list[str]:
     """Distinct names: the fewest last symbols of each state's example that no busier state has."""
+    examples, visits = examples or _examples(graph), graph.core.expected_visits(job("summing"))
     symbols = [symbol_name(symbol) for symbol in graph.symbols]
     names, used = ["start"] * graph.nb_states, {"start"}
     for state in sorted(range(1, graph.nb_states), key=lambda state: -visits[state]):
@@ -175,7 +195,7 @@ def _count(graph: Graph, sample: Sample) -> Counter[tuple[int, int | None]]:
     """How often `sample` takes each step. One that the model cannot take is an error."""
     if not len(sample):
         raise ValueError("the sample is empty")
-    return step_counts(graph, sample)
+    return step_counts(graph, open_cases(sample).sample)
 
 
 def _counts(counts: Sequence[int | None]) -> pl.Series:
@@ -194,6 +214,16 @@ def _observed_marks(
         (s["median"], s["mean"], s["sum"] / sample.total) if s else (np.nan,) * 3 for s in summaries
     ]
     return dict(zip(_MARKS, np.reshape(rows, (-1, 3)).T, strict=True))
+
+
+def _activities(
+    model: _native.Model, sample: Sample | None, steps: list[tuple[int, int]]
+) -> dict[str, NDArray[np.float64]]:
+    """The columns `working` and `waiting`, if the events have a start and an end."""
+    found = marked.activities(model, None if sample is None else sample._core, job("collecting"))
+    times = {(own["state"], own["symbol"]): (own["working"], own["waiting"]) for own in found}
+    rows = [times.get(step, (np.nan, np.nan)) for step in steps]
+    return dict(zip(_ACTIVITY, np.reshape(rows, (-1, 2)).T, strict=True)) if times else {}
 
 
 def _wilson(

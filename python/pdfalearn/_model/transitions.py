@@ -122,6 +122,12 @@ class Graph:
         found = {self.index(name, symbol) for symbol in many}
         return tuple(sorted(found, key=lambda index: math.inf if index is None else index))
 
+    def has_started_with(self, index: int) -> bool:
+        """Whether a training trace started with the symbol. Any may, if the model had none."""
+        if self.training and self.training["first_symbols"] is not None:
+            return index in self.training["first_symbols"]
+        return any(edge.index == index for edge in self.observed(0))
+
     def symbol_column(self) -> Series:
         """The symbols as a polars column, which has one type: integers if all are, or else text."""
         from .._util import polars as pl

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from .._data.open_cases import open_cases
 from .._data.sample import Sample
 from .._native import walk
 from .._util.job import job
@@ -19,10 +20,11 @@ from .transitions import Graph
 class Walk:
     """The rows of a sample that a model can take. It is a `ValueError` if there is none.
 
-    An *event* here is a symbol or an end, so a row has one more than its length.
+    An *event* here is a symbol or an end, so a row has one more than its length. That of an
+    open case is on no step.
 
     Attributes:
-        sample: Those rows.
+        sample: Those rows, with their open cases stated, as `learn` finds them.
         rows: Their numbers in the whole sample.
         refused: How many traces the other rows stand for.
     """
@@ -30,6 +32,7 @@ class Walk:
     def __init__(self, graph: Graph, sample: Sample, name: str = "sample") -> None:
         if not len(sample):
             raise ValueError(f"{name} is empty")
+        sample = open_cases(sample._elapsed()).sample
         possible = np.isfinite(graph.core.log_probabilities(sample._core, True, job("scoring")))
         if not possible.any():
             raise ValueError(
@@ -49,10 +52,13 @@ class Walk:
     @cached_property
     def _by_step(self) -> tuple[NDArray[np.int64], NDArray[np.intp]]:
         """The events' steps as ascending numbers, and the events in that order."""
-        states = walk.states(self.graph.core, self.sample._core, job("walking"))
+        ended = Sample(self.sample, unfinished=False)
+        states = walk.states(self.graph.core, ended._core, job("walking"))
         end = len(self.graph.symbols)
         keys = states.astype(np.int64) * (end + 1)
         keys += np.insert(self.codes, self.sample.offsets[1:], end)
+        if (is_open := self.sample.unfinished) is not None:
+            keys[self._starts[1:][is_open] - 1] = -1
         order = np.argsort(keys, kind="stable")
         return keys[order], order
 

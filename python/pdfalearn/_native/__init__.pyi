@@ -33,6 +33,7 @@ __all__ = [
     "learn",
     "learn_with",
     "learner_parameters",
+    "open_cases",
     "read_header",
     "reestimate",
     "with_fields",
@@ -100,7 +101,10 @@ class Sample:
         categories: Iterable[_Name] | None,
         at_end: bool,
         seconds: bool = False,
+        working: bool = False,
     ) -> Sample: ...
+    def with_elapsed_marks(self) -> Sample: ...
+    def marks_are_working_times(self) -> bool: ...
     def with_times(
         self,
         dtype: str,
@@ -165,7 +169,8 @@ class _Training(TypedDict):
     traces: int
     originals: int | None
     with_symbol: list[int]
-    durations: list[tuple[float, float]]
+    open: int
+    first_symbols: list[int] | None
 
 @type_check_only
 class _LikelyTrace(TypedDict):
@@ -199,6 +204,11 @@ class Model:
         self, sample: Sample, complete: bool, job: Job
     ) -> NDArray[np.float64]: ...
     def sample(self, prefix: Sequence[int], n: int, seed: int, job: Job) -> Sample: ...
+    def open_probabilities(self, sample: Sample, job: Job) -> NDArray[np.float64]: ...
+    def has_clock(self) -> bool: ...
+    def has_activities(self) -> bool: ...
+    def skipping(self, index: int | None, state: int | None, job: Job) -> Model: ...
+    def unseen_steps_beside(self, index: int | None, original: Model, job: Job) -> float: ...
     def refit(self, sample: Sample, job: Job) -> Model: ...
     def adjust(
         self, index: int | None, odds: float, time_factor: float, state: int | None
@@ -230,6 +240,14 @@ def learner_parameters() -> str: ...
 def learn_with(
     sample: Sample, parameters: str, max_states: int | None, refine: bool, job: Job
 ) -> Model: ...
+
+@type_check_only
+class _OpenCases(TypedDict):
+    sample: Sample
+    continued: Sample
+    probabilities: NDArray[np.float64]
+
+def open_cases(sample: Sample, job: Job) -> _OpenCases: ...
 def reestimate(
     model: Model, counts: Mapping[tuple[int, int | None], float], smoothing: bool, job: Job
 ) -> Model: ...

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from . import Job, Model, Sample
 
-__all__ = ["Mixture", "fit", "has_law", "law", "typical_marks", "with_laws"]
+__all__ = ["Mixture", "activities", "fit", "guards", "has_law", "law", "typical_marks", "with_laws"]
 
 _Floats: TypeAlias = NDArray[np.float64]
 _Component: TypeAlias = tuple[float, tuple[str, list[float]]]
@@ -26,6 +26,25 @@ class _TypicalMarks(TypedDict):
     medians: _Floats
     means: _Floats
 
+@type_check_only
+class _Guard(TypedDict):
+    state: int
+    symbol: int | None
+    elapsed: float
+    before: float
+    after: float
+    visits_after: float
+    score: float
+
+@type_check_only
+class _Activity(TypedDict):
+    state: int
+    symbol: int
+    working: float
+    waiting: float
+
+def guards(model: Model) -> list[_Guard]: ...
+def activities(model: Model, sample: Sample | None, job: Job) -> list[_Activity]: ...
 def with_laws(
     model: Model,
     laws: Sequence[tuple[int, int | None, _Law]],

@@ -80,16 +80,18 @@ impl PySample {
         self.0.clone().with_counts(counts.as_array().to_vec()).map(Self).py()
     }
 
-    #[pyo3(signature = (values, categories, at_end, seconds=false))]
+    #[pyo3(signature = (values, categories, at_end, seconds=false, working=false))]
     fn with_marks(
         &self,
         values: Vector<'_, f64>,
         categories: Option<&Bound<'_, PyAny>>,
         at_end: bool,
         seconds: bool,
+        working: bool,
     ) -> PyResult<Self> {
         let categories = categories.map(convert::alphabet).transpose()?.map(Into::into);
-        let marks = Marks { values: values.as_array().to_vec(), categories, at_end, seconds };
+        let marks =
+            Marks { values: values.as_array().to_vec(), categories, at_end, seconds, working };
         self.0.clone().with_marks(marks).map(Self).py()
     }
 
@@ -174,6 +176,14 @@ impl PySample {
 
     fn marks_are_seconds(&self) -> bool {
         self.0.marks().is_some_and(|marks| marks.seconds)
+    }
+
+    fn marks_are_working_times(&self) -> bool {
+        self.0.marks().is_some_and(|marks| marks.working)
+    }
+
+    fn with_elapsed_marks(&self, py: Python<'_>) -> PyResult<Self> {
+        py.detach(|| self.0.with_elapsed_marks()).map(Self).py()
     }
 
     fn without_marks(&self) -> Self {

@@ -1,5 +1,6 @@
 //! The default learner.
 
+use numpy::IntoPyArray;
 use pdfalearn::StateId;
 use pdfalearn::learn::{self, Learned, Options, Parameters, Test};
 use pyo3::exceptions::PyValueError;
@@ -8,7 +9,7 @@ use pythonize::pythonize;
 use serde_json::json;
 
 use crate::data::PySample;
-use crate::model::{PyModel, symbol};
+use crate::model::{Floats, PyModel, symbol};
 use crate::util::job::PyJob;
 
 #[derive(IntoPyObject)]
@@ -76,9 +77,24 @@ fn reestimate(
     job.run(py, |_| learn::reestimate(model.graph(), &counts, smoothing)).map(PyModel::from)
 }
 
+#[derive(IntoPyObject)]
+struct PyOpenCases<'py> {
+    sample: PySample,
+    continued: PySample,
+    probabilities: Floats<'py>,
+}
+
+#[pyfunction]
+fn open_cases<'py>(py: Python<'py>, sample: &PySample, job: &PyJob) -> PyResult<PyOpenCases<'py>> {
+    let found = job.run(py, |job| learn::OpenCases::infer(&sample.0, None, job))?;
+    let (sample, continued) = (PySample(found.sample), PySample(found.continued));
+    Ok(PyOpenCases { sample, continued, probabilities: found.probabilities.into_pyarray(py) })
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(learn_model, module)?)?;
     module.add_function(wrap_pyfunction!(learner_parameters, module)?)?;
     module.add_function(wrap_pyfunction!(learn_with, module)?)?;
+    module.add_function(wrap_pyfunction!(open_cases, module)?)?;
     module.add_function(wrap_pyfunction!(reestimate, module)?)
 }

@@ -126,7 +126,7 @@ def _timed(
     starts = np.full(len(order.cases), None, instants.dtype)
     starts[filled] = instants[firsts]
     if begun is not None:
-        core = core.with_marks(times.since(begun, order.rows), None, False, seconds)
+        core = core.with_marks(times.since(begun, order.rows), None, False, seconds, working=True)
         if len(firsts):
             beginnings = np.where(begun.missing[order.rows], instants, begun.instants(order.rows))
             starts[filled] = np.minimum.reduceat(beginnings, firsts)

@@ -1,11 +1,9 @@
 """A sample as a table of events."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._data.columns import spread
+from ..._data.columns import series, spread
 from ..._data.sample import Sample
 from ..._native import LimitError
 from ..._util import polars as pl
@@ -39,37 +37,26 @@ def event_rows(sample: Sample, times: bool = False) -> tuple[pl.DataFrame, NDArr
     events = pl.Series(spread(sizes[rows], sample.offsets[rows]))
     events = events.set(pl.Series(lengths[owners] == 0), None)
 
-    ids = None if sample.ids is None else _series(sample.ids).gather(rows)
+    ids = None if sample.ids is None else series(sample.ids).gather(rows)
     distinct = ids is not None and not ids.has_nulls() and ids.n_unique() == len(rows)
     columns = {
         "case": ids.gather(cases) if ids is not None and distinct else pl.Series(cases),
-        "symbol": _series(sample.symbols).gather(pl.Series(sample.codes).gather(events)),
+        "symbol": series(sample.symbols).gather(pl.Series(sample.codes).gather(events)),
     }
     if times and sample.times is not None:
-        columns["time"] = _series(sample.times).gather(events)
+        columns["time"] = series(sample.times).gather(events)
     if (marks := _marks(sample)) is not None:
         at_end = sample._core.has_end_marks()
         columns["mark"] = marks.gather(events + pl.Series(at_end * owners))
         if at_end:
             columns["case:end_mark"] = marks.gather(sample.offsets[owners + 1] + owners)
     for name, own in sample.event_attributes.items():
-        columns[written_name(name)] = _series(own).gather(events)
+        columns[written_name(name)] = series(own).gather(events)
     known = {"given_id": None if distinct else sample.ids, "start_time": sample.start_times}
     for name, values in (known | sample.attributes).items():
         if values is not None:
-            columns["case:" + name.removeprefix("case:")] = _series(values).gather(owners)
+            columns["case:" + name.removeprefix("case:")] = series(values).gather(owners)
     return pl.DataFrame(columns), cases
-
-
-def _series(values: NDArray[Any] | tuple[Any, ...]) -> pl.Series:
-    """A column has one type, so values of several become text."""
-    if isinstance(values, np.ndarray) and values.dtype != object:
-        return pl.Series(values, nan_to_null=True)
-    # A sum of samples may have put a missing float among objects.
-    cells = [None if isinstance(v, float) and v != v else v for v in values]
-    if {type(cell) for cell in cells if cell is not None} in ({int}, {float}, {bool}):
-        return pl.Series(cells)
-    return pl.Series([cell if cell is None else str(cell) for cell in cells], dtype=pl.String)
 
 
 def _marks(sample: Sample) -> pl.Series | None:
@@ -77,4 +64,4 @@ def _marks(sample: Sample) -> pl.Series | None:
     if values is None:
         return None
     marks = pl.Series(values, nan_to_null=True)
-    return marks if categories is None else _series(categories).gather(marks.cast(pl.UInt32))
+    return marks if categories is None else series(categories).gather(marks.cast(pl.UInt32))

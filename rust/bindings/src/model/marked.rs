@@ -6,6 +6,7 @@ use numpy::IntoPyArray;
 use pdfalearn::model::marked::{Categorical, Family, Law, Laws, Mixture};
 use pdfalearn::{Model, StateId};
 use pyo3::prelude::*;
+use pythonize::pythonize;
 
 use super::{Floats, PyModel, symbol};
 use crate::data::PySample;
@@ -88,10 +89,11 @@ fn with_laws(
     Model::from_steps(model.graph().clone(), laws).map(PyModel).py()
 }
 
-/// `model` with laws that are fitted to the marks of `sample`.
+/// `model` with laws and a clock that are fitted to the marks of `sample`.
 #[pyfunction]
 fn fit(py: Python<'_>, model: &PyModel, sample: &PySample, job: &PyJob) -> PyResult<PyModel> {
-    job.run(py, |job| Model::fit(model.graph().clone(), &sample.0, job)).map(PyModel)
+    job.run(py, |job| Model::fit(model.graph().clone(), &sample.0, job)?.with_clock(&sample.0, job))
+        .map(PyModel)
 }
 
 #[pyfunction]
@@ -131,9 +133,31 @@ fn typical_marks<'py>(
     Ok(TypicalMarks { medians: medians.into_pyarray(py), means: means.into_pyarray(py) })
 }
 
+#[pyfunction]
+fn guards<'py>(py: Python<'py>, model: &PyModel) -> PyResult<Bound<'py, PyAny>> {
+    Ok(pythonize(py, &model.0.guards())?)
+}
+
+/// The mean working and waiting time of each edge: in `sample`, or else as the model remembers them.
+#[pyfunction]
+fn activities<'py>(
+    py: Python<'py>,
+    model: &PyModel,
+    sample: Option<&PySample>,
+    job: &PyJob,
+) -> PyResult<Bound<'py, PyAny>> {
+    let found = match sample {
+        Some(sample) => job.run(py, |job| model.graph().activities(&sample.0, job))?,
+        None => model.0.laws().map_or(vec![], |laws| laws.activities.clone()),
+    };
+    Ok(pythonize(py, &found)?)
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PyMixture>()?;
     module.add_function(wrap_pyfunction!(with_laws, module)?)?;
+    module.add_function(wrap_pyfunction!(guards, module)?)?;
+    module.add_function(wrap_pyfunction!(activities, module)?)?;
     module.add_function(wrap_pyfunction!(fit, module)?)?;
     module.add_function(wrap_pyfunction!(has_law, module)?)?;
     module.add_function(wrap_pyfunction!(law, module)?)?;

@@ -8,12 +8,10 @@ pub mod walk;
 use std::sync::Arc;
 
 use numpy::{IntoPyArray, PyArray1};
-use pdfalearn::model::Training;
 use pdfalearn::{Edge, Model, Pdfa, Row, StateId, Symbol};
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
-use pythonize::pythonize;
 
 use crate::data::PySample;
 use crate::util::convert;
@@ -46,6 +44,15 @@ struct PyRow {
     edges: Vec<PyEdge>,
     backoff: Option<u32>,
     weight: f64,
+}
+
+#[derive(IntoPyObject)]
+struct PyTraining {
+    traces: u64,
+    originals: Option<u64>,
+    open: u64,
+    with_symbol: Vec<u64>,
+    first_symbols: Option<Vec<u32>>,
 }
 
 #[derive(IntoPyObject)]
@@ -131,6 +138,14 @@ impl PyModel {
         self.0.first_unmarked()
     }
 
+    fn has_clock(&self) -> bool {
+        self.0.has_clock()
+    }
+
+    fn has_activities(&self) -> bool {
+        self.0.has_activities()
+    }
+
     fn nb_states(&self) -> usize {
         self.graph().nb_states()
     }
@@ -143,8 +158,14 @@ impl PyModel {
         self.graph().has_counts()
     }
 
-    fn training<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        Ok(pythonize(py, &self.graph().training())?)
+    fn training(&self) -> Option<PyTraining> {
+        self.graph().training().map(|training| PyTraining {
+            traces: training.traces,
+            originals: training.originals,
+            open: training.open,
+            with_symbol: training.with_symbol.clone(),
+            first_symbols: training.first_symbols.clone(),
+        })
     }
 
     fn rows(&self) -> Vec<PyRow> {
@@ -203,12 +224,16 @@ impl PyModel {
     }
 
     fn refit(&self, py: Python<'_>, sample: &PySample, job: &PyJob) -> PyResult<Self> {
-        job.run(py, |job| {
-            let walk = pdfalearn::model::Walk::new(self.graph(), &sample.0);
-            let pdfa = self.graph().refit(&walk.counts(job)?.all_possible(&walk)?)?;
-            let pdfa = pdfa.trained_on(Training::new(&sample.0, self.graph().alphabet()));
-            Model::fit(pdfa.into(), &sample.0, job).map(Self)
-        })
+        job.run(py, |job| pdfalearn::learn::refit(self.graph(), &sample.0, job)).map(Self)
+    }
+
+    fn open_probabilities<'py>(
+        &self,
+        py: Python<'py>,
+        sample: &PySample,
+        job: &PyJob,
+    ) -> PyResult<Floats<'py>> {
+        Ok(job.run(py, |job| self.graph().open_probabilities(&sample.0, job))?.into_pyarray(py))
     }
 
     fn adjust(
@@ -221,6 +246,26 @@ impl PyModel {
     ) -> PyResult<Self> {
         let adjust = || self.0.adjust(symbol(index), odds, time_factor, state.map(StateId));
         py.detach(adjust).map(Self).py()
+    }
+
+    fn skipping(
+        &self,
+        py: Python<'_>,
+        index: Option<u32>,
+        state: Option<u32>,
+        job: &PyJob,
+    ) -> PyResult<Self> {
+        job.run(py, |job| self.0.skipping(symbol(index), state.map(StateId), job)).map(Self)
+    }
+
+    fn unseen_steps_beside(
+        &self,
+        py: Python<'_>,
+        index: Option<u32>,
+        original: &Self,
+        job: &PyJob,
+    ) -> PyResult<f64> {
+        job.run(py, |job| self.graph().unseen_steps_beside(symbol(index), original.graph(), job))
     }
 
     fn expected_visits(&self, py: Python<'_>, job: &PyJob) -> PyResult<Vec<f64>> {

@@ -1,8 +1,8 @@
 //! Bindings of `pdfalearn::model::questions`. A set of symbols is a list of indices, with `None` for the end.
 
 use numpy::IntoPyArray;
-use pdfalearn::model::questions::{Passage, SymbolSet};
-use pdfalearn::{Pdfa, StateId};
+use pdfalearn::Pdfa;
+use pdfalearn::model::questions::{Distribution, Outlook, Passage, Start, SymbolSet};
 use pyo3::prelude::*;
 
 use super::{Floats, PyModel, symbol};
@@ -71,15 +71,55 @@ fn likeliest_entries(
     Ok(entries.into_iter().map(|entry| entry.map(|(state, symbol)| (state.0, symbol.0))).collect())
 }
 
+#[pyfunction]
+fn since<'py>(
+    py: Python<'py>,
+    model: &PyModel,
+    symbols: Indices,
+    values: Vec<f64>,
+    job: &PyJob,
+) -> PyResult<Floats<'py>> {
+    let symbols = set(model.graph(), symbols)?;
+    Ok(job.run(py, |job| model.graph().since(&symbols, &values, job))?.into_pyarray(py))
+}
+
+#[pyfunction]
+fn times_left<'py>(py: Python<'py>, model: &PyModel, job: &PyJob) -> PyResult<Floats<'py>> {
+    Ok(job.run(py, |job| model.0.times_left(job))?.into_pyarray(py))
+}
+
 #[pyclass(name = "Passage", module = "pdfalearn._native.questions", frozen)]
 struct PyPassage(Passage);
 
+/// The fields of [`Start`].
+#[derive(FromPyObject)]
+struct PyStart {
+    prefix: Vec<u32>,
+    elapsed: Option<f64>,
+    since: Option<Indices>,
+}
+
+#[derive(IntoPyObject)]
+struct PyOutlook {
+    probability: f64,
+    mean: f64,
+    is_lower_bound: bool,
+}
+
+/// The times, the probability of each or less, the error in those, and the outlook by the same draws.
+#[derive(IntoPyObject)]
+struct PyDistribution<'py> {
+    times: Floats<'py>,
+    cumulative: Floats<'py>,
+    error: f64,
+    probability: f64,
+    mean: f64,
+}
+
 impl PyPassage {
-    fn start(&self, start: Option<u32>) -> PyResult<Option<StateId>> {
-        let known = start.is_none_or(|start| StateId(start) <= self.0.pdfa().final_state());
-        known
-            .then(|| start.map(StateId))
-            .ok_or_else(|| pyo3::exceptions::PyIndexError::new_err(start))
+    fn start(&self, PyStart { prefix, elapsed, since }: PyStart) -> PyResult<Start> {
+        let since = since.map(|since| set(self.0.pdfa(), since)).transpose()?;
+        Ok(Start { prefix: bytemuck::cast_vec(prefix), elapsed, since })
     }
 }
 
@@ -91,30 +131,35 @@ impl PyPassage {
         job.run(py, |job| Passage::new(&model.0, goal, job)).map(Self)
     }
 
-    fn chance(&self, start: Option<u32>) -> PyResult<f64> {
-        Ok(self.0.chance(self.start(start)?))
+    fn outlook(&self, py: Python<'_>, start: PyStart, job: &PyJob) -> PyResult<PyOutlook> {
+        let start = self.start(start)?;
+        // Once it is solved, starting a thread would take longer than answering.
+        let steps = if self.0.is_solved() && start.since.is_none() { 0 } else { usize::MAX };
+        job.run_sized(py, steps, |job| {
+            let Outlook { probability, mean } = self.0.outlook(&start, job)?;
+            Ok(PyOutlook { probability, mean, is_lower_bound: self.0.is_lower_bound(&start, job)? })
+        })
     }
 
-    fn mean(&self, start: Option<u32>) -> PyResult<f64> {
-        Ok(self.0.mean(self.start(start)?))
-    }
-
-    /// The times, the probability of each or less, and the error in those.
     fn distribution<'py>(
         &self,
         py: Python<'py>,
-        start: Option<u32>,
+        start: PyStart,
         seed: u64,
         job: &PyJob,
-    ) -> PyResult<(Floats<'py>, Floats<'py>, f64)> {
+    ) -> PyResult<PyDistribution<'py>> {
         let start = self.start(start)?;
-        let found = job.run(py, |job| self.0.distribution(start, seed, job))?;
-        Ok((found.times.into_pyarray(py), found.cumulative.into_pyarray(py), found.error))
+        let (Outlook { probability, mean }, Distribution { times, cumulative, error }) =
+            job.run(py, |job| self.0.distribution(&start, seed, job))?;
+        let (times, cumulative) = (times.into_pyarray(py), cumulative.into_pyarray(py));
+        Ok(PyDistribution { times, cumulative, error, probability, mean })
     }
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PyPassage>()?;
+    module.add_function(wrap_pyfunction!(since, module)?)?;
+    module.add_function(wrap_pyfunction!(times_left, module)?)?;
     module.add_function(wrap_pyfunction!(reach, module)?)?;
     module.add_function(wrap_pyfunction!(expected_counts, module)?)?;
     module.add_function(wrap_pyfunction!(ends_with, module)?)?;

@@ -40,6 +40,20 @@ fn states<'py>(
     Ok(bytemuck::cast_vec(states).into_pyarray(py))
 }
 
+/// The state that each row's symbols lead to, or `None` if the model cannot take them.
+#[pyfunction]
+fn last_states(
+    py: Python<'_>,
+    model: &PyModel,
+    sample: &PySample,
+    job: &PyJob,
+) -> PyResult<Vec<Option<u32>>> {
+    let walk = Walk::new(model.graph(), &sample.0).complete(false);
+    let last =
+        |row, (): &mut ()| walk.log_probability(row).is_finite().then(|| walk.last_state(row).0);
+    job.run(py, |job| walk.map(job, last))
+}
+
 #[derive(IntoPyObject)]
 struct MarkSummary {
     median: f64,
@@ -102,6 +116,7 @@ fn quantiles(values: Vector<'_, f64>, weights: Vector<'_, f64>, levels: Vec<f64>
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(counts, module)?)?;
     module.add_function(wrap_pyfunction!(states, module)?)?;
+    module.add_function(wrap_pyfunction!(last_states, module)?)?;
     module.add_function(wrap_pyfunction!(mark_summaries, module)?)?;
     module.add_function(wrap_pyfunction!(marks_on, module)?)?;
     module.add_function(wrap_pyfunction!(quantiles, module)?)

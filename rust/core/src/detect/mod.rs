@@ -94,8 +94,13 @@ impl Detector {
         let size = (total / 3).clamp(few, ample).min(total / 2);
         let (training, held_out) = hold_out(normal, size, options.seed, job)?;
         // Copies of states and plainer structures predict better by blurring what is never seen.
-        let settings =
-            learn::Options { max_states: options.max_states, select: false, ..Default::default() };
+        // Marks are judged by their edges' laws, so a clock would go unused.
+        let settings = learn::Options {
+            max_states: options.max_states,
+            select: false,
+            clock: false,
+            ..Default::default()
+        };
         let scorer = Scorer::fit(learn(&training, &settings, job)?, &training, rate, job)?;
         let (reading, starts) =
             (Reading::new(&scorer, &held_out, true)?, Banded::starts(&training));

@@ -196,14 +196,7 @@ impl Spread {
         size: usize,
         of: impl Fn(usize) -> I,
     ) -> Self {
-        let (mut supports, mut last_rows) = (vec![0; size], vec![usize::MAX; size]);
-        for row in 0..sample.len() {
-            for index in of(row) {
-                if std::mem::replace(&mut last_rows[index], row) != row {
-                    supports[index] += sample.count(row);
-                }
-            }
-        }
+        let supports = sample.traces_with(size, &of);
         let novel = (0..sample.len()).filter(|&row| of(row).any(|index| supports[index] == 1));
         Self { novel_traces: novel.count(), supports }
     }

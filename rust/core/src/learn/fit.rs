@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use super::distill::inherit_marks;
-use super::{Decision, LearnedGraph, Options, Structure, learn_graph};
+use super::{Decision, LearnedGraph, OpenCases, Options, Structure, learn_graph};
 use crate::model::{Training, Walk};
-use crate::{Job, Model, Result, Sample};
+use crate::{Alphabet, Job, Model, Pdfa, Result, Sample};
 
 /// A model, and how it came about.
 #[derive(Debug)]
@@ -38,24 +38,69 @@ pub fn learn(sample: &Sample, options: &Options, job: &Job) -> Result<Model> {
 
 /// [`learn`], with all that there is to tell.
 pub fn learn_in_detail(sample: &Sample, options: &Options, job: &Job) -> Result<Learned> {
-    let (given, sample) = (sample, &sample.without_copies(job)?);
-    let originals = Some(sample.total()).filter(|&total| total < given.total());
+    let evidence = Evidence::new(sample, None, job)?;
+    let (given, sample) = (sample, &evidence.originals.continued);
     // Merging keeps only one thread busy, but a small sample is not worth starting another.
     let serial = Job::new(Some(1));
-    let (graph, mut training) = (if sample.nb_events() < 1 << 16 { &serial } else { job })
-        .join(|| learn_graph(sample, options, job), || Training::new(given, given.alphabet()));
+    let (graph, training) = (if sample.nb_events() < 1 << 16 { &serial } else { job })
+        .join(|| learn_graph(sample, options, job), || evidence.training(sample.alphabet()));
     let LearnedGraph { model: mut pdfa, unrefined, settled, structure, decisions } = graph?;
-    if originals.is_some() {
-        let counts = Walk::new(&pdfa, given).counts(job)?;
-        pdfa = if options.smoothing { pdfa.with_counts(&counts) } else { pdfa.refit(&counts)? };
+    if let Some(all) = evidence.with_copies.as_ref().filter(|_| !options.smoothing) {
+        pdfa = pdfa.refit(&Walk::new(&pdfa, &all.continued).counts(job)?)?;
     }
-    training.originals = originals;
-    let refined_from = unrefined.as_ref().map(|pdfa| pdfa.nb_states());
-    let pdfa = pdfa.trained_on(training).into();
+    let (refined_from, originals) = (unrefined.as_ref().map(Pdfa::nb_states), training.originals);
+    let pdfa = evidence.record(pdfa, training, job)?.into();
     let model = match unrefined {
         Some(unrefined) => inherit_marks(&Model::fit(unrefined.into(), sample, job)?, pdfa)?,
         None => Model::fit(pdfa, sample, job)?,
     };
+    let model = if options.clock { model.with_clock(sample, job)? } else { model };
     let details = Details { structure, refined_from, settled, originals, decisions };
-    Ok(Learned { model, details })
+    Ok(Learned { model: model.with_activities(given, job)?, details })
+}
+
+/// The same states and next states as `pdfa`, with the probabilities and the marks of `sample`.
+pub fn refit(pdfa: &Pdfa, sample: &Sample, job: &Job) -> Result<Model> {
+    let evidence = Evidence::new(sample, Some(pdfa), job)?;
+    let walk = Walk::new(pdfa, &evidence.all().continued);
+    let refitted = pdfa.refit(&walk.counts(job)?.all_possible(&walk)?)?;
+    let refitted = evidence.record(refitted, evidence.training(pdfa.alphabet()), job)?;
+    let originals = &evidence.originals.continued;
+    let model = Model::fit(refitted.into(), originals, job)?.with_clock(originals, job)?;
+    model.with_activities(sample, job)
+}
+
+/// A sample as models are fitted to it: in elapsed time, without copies, and with its open cases found.
+struct Evidence {
+    originals: OpenCases,
+    /// The whole sample, if it has copies. The counts that a model shows are its.
+    with_copies: Option<OpenCases>,
+}
+
+impl Evidence {
+    fn new(sample: &Sample, graph: Option<&Pdfa>, job: &Job) -> Result<Self> {
+        let sample = sample.with_elapsed_marks()?;
+        let originals = OpenCases::infer(&sample.without_copies(job)?, graph, job)?;
+        let has_copies = originals.sample.total() < sample.total();
+        let with_copies = has_copies.then(|| OpenCases::infer(&sample, graph, job)).transpose()?;
+        Ok(Self { originals, with_copies })
+    }
+
+    fn all(&self) -> &OpenCases {
+        self.with_copies.as_ref().unwrap_or(&self.originals)
+    }
+
+    fn training(&self, alphabet: &Alphabet) -> Training {
+        let mut training = Training::new(&self.all().sample, alphabet);
+        training.originals = self.with_copies.as_ref().map(|_| self.originals.sample.total());
+        training
+    }
+
+    /// `pdfa`, with the counts of what happened and all else that it remembers of the sample.
+    fn record(&self, pdfa: Pdfa, training: Training, job: &Job) -> Result<Pdfa> {
+        let pdfa = self.originals.record(pdfa, training, job)?;
+        let Some(all) = &self.with_copies else { return Ok(pdfa) };
+        let counts = Walk::new(&pdfa, &all.sample).counts(job)?;
+        Ok(pdfa.with_counts(&counts))
+    }
 }

@@ -13,6 +13,7 @@ mod log;
 mod mdp;
 mod merge;
 pub mod online;
+mod open_cases;
 mod parameters;
 mod search;
 mod select;
@@ -26,11 +27,12 @@ use corpus::Corpus;
 use counts::Automaton;
 use estimate::Unseen;
 pub use estimate::refit::reestimate;
-pub use fit::{Details, Learned, learn, learn_in_detail};
+pub use fit::{Details, Learned, learn, learn_in_detail, refit};
 use log::Log;
 pub use log::{Action, Decision};
 pub use mdp::learn_mdp;
 use merge::{Alergia, Evidence, red_blue};
+pub use open_cases::OpenCases;
 pub use parameters::Parameters;
 pub use select::Structure;
 
@@ -69,6 +71,8 @@ pub struct Options {
     pub smoothing: bool,
     /// Whether a plainer structure, or copies of states, may be chosen where they predict better.
     pub select: bool,
+    /// Whether a model with real marks may get a clock.
+    pub clock: bool,
     /// Whether to record every decision.
     pub explain: bool,
     /// The learner's constants.
@@ -84,6 +88,7 @@ impl Default for Options {
             refine: false,
             smoothing: true,
             select: true,
+            clock: true,
             explain: false,
             parameters,
         }

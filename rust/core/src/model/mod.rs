@@ -21,6 +21,7 @@ mod summary;
 mod tests;
 mod training;
 mod validate;
+pub mod waits;
 pub mod walk;
 
 use std::sync::{Arc, OnceLock};
@@ -32,6 +33,7 @@ pub use training::Training;
 use walk::StepTable;
 pub use walk::{StepCounts, Walk};
 
+use crate::util::error::ensure;
 use crate::{Alphabet, Result, Symbol};
 
 /// The index of a state, or of another row, in one model.
@@ -220,6 +222,18 @@ impl Pdfa {
         word.into_iter().scan(StateId::INITIAL, |state, symbol| {
             self.step(*state, symbol).inspect(|edge| *state = edge.next)
         })
+    }
+
+    /// The state that `prefix` reaches. An impossible prefix is an error.
+    pub fn state_after(&self, prefix: &[Symbol]) -> Result<StateId> {
+        let path = self.path(prefix.iter().copied());
+        let (steps, state) =
+            path.fold((0, StateId::INITIAL), |(steps, _), edge| (steps + 1, edge.next));
+        ensure!(
+            steps == prefix.len() && !prefix.contains(&Symbol::END),
+            "no trace starts with the prefix"
+        );
+        Ok(state)
     }
 
     /// Whether some step may lead back to the initial state.

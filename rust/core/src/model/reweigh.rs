@@ -2,6 +2,7 @@
 //!
 //! States keep their numbers, and every step that stays possible keeps its next state.
 
+use super::walk::Grouped;
 use super::{Backoff, Edge, Pdfa, Row, StateId, StepCounts};
 use crate::util::error::ensure;
 use crate::{Error, Result, Symbol};
@@ -51,6 +52,36 @@ impl Pdfa {
             row.backoff.iter_mut().for_each(|backoff| backoff.weight *= kept);
         }
         self.with_rows(rows)
+    }
+
+    /// The model in which each step that has a factor gains or loses in proportion to it, beside the
+    /// other such steps of its state. What smoothing gives to a step stays as it is.
+    pub fn tilted(&self, factors: &Grouped<f64>) -> Result<Self> {
+        let mut rows = self.detached_rows();
+        for steps in factors.by_state() {
+            let (state, row) = (steps[0].0, &mut rows[steps[0].0.index()]);
+            let factor = |edge: &Edge| factors.get(state, edge.symbol);
+            let own = |edge: &Edge| (edge.probability - self.shared(state, edge)).max(0.0);
+            let seen = row.edges.iter().filter_map(|edge| Some((own(edge), factor(edge)?)));
+            let (before, after) =
+                seen.fold((0.0, 0.0), |sums, (p, f)| (sums.0 + p, sums.1 + p * f));
+            for edge in row.edges.iter_mut().filter(|_| after > 0.0) {
+                edge.probability +=
+                    factor(edge).map_or(0.0, |f| own(edge) * (f * before / after - 1.0));
+            }
+        }
+        self.with_rows(rows)
+    }
+
+    /// The same model, whose edges do not count these steps: a state, a symbol and how many times.
+    pub fn uncounting(mut self, steps: impl IntoIterator<Item = (StateId, Symbol, u64)>) -> Self {
+        for (state, symbol, count) in steps {
+            let edges = &mut self.rows[state.index()].edges;
+            if let Ok(index) = edges.binary_search_by_key(&symbol, |edge| edge.symbol) {
+                edges[index].count = edges[index].count.saturating_sub(count.into());
+            }
+        }
+        self
     }
 
     /// The model in which the odds of `symbol` are multiplied by `odds`, in one state or in all.

@@ -5,7 +5,6 @@ use std::ops::Range;
 use rand::Rng;
 
 use super::{Pdfa, StateId};
-use crate::util::error::ensure;
 use crate::util::job::{blocks, pieces};
 use crate::util::memory;
 use crate::util::random::{self, Stream};
@@ -254,16 +253,16 @@ impl Pdfa {
         seed: u64,
         job: &Job,
     ) -> Result<Sample> {
-        let path: Vec<_> = self.path(prefix.iter().copied()).collect();
-        let possible = path.len() == prefix.len() && !prefix.contains(&Symbol::END);
-        ensure!(possible, "no word starts with the prefix");
-        let Some(last) = path.last() else { return self.sample(n, seed, job) };
-        let mean: f64 = self.expected_visits_from(last.next, job)?.iter().sum();
+        let state = self.state_after(prefix)?;
+        if prefix.is_empty() {
+            return self.sample(n, seed, job);
+        }
+        let mean: f64 = self.expected_visits_from(state, job)?.iter().sum();
         // The rests, and then the whole traces, each with an offset as large as two symbols.
         let cells = prefix.len() as f64 + 2.0 * (mean + 2.0);
         let bytes = n as f64 * cells * size_of::<Symbol>() as f64;
         memory::ensure_room(bytes, || format!("{n} words with their prefix"))?;
-        let rests = self.draw_words(&Table::new(self, last.next), mean, n, seed, job)?;
+        let rests = self.draw_words(&Table::new(self, state), mean, n, seed, job)?;
         let size = rests.nb_events() + n * prefix.len();
         let mut symbols = memory::zeros(size, "the traces with their prefix")?;
         symbols.clear();

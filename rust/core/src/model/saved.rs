@@ -67,14 +67,8 @@ impl<'de> Deserialize<'de> for Pdfa {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let saved = SavedPdfa::deserialize(deserializer)?;
         let rows = |rows: Vec<SavedRow>| rows.into_iter().map(Row::from).collect();
-        let fits = |training: &Training| {
-            training.with_symbol.len() == saved.symbols.len()
-                && training.with_symbol.iter().all(|&traces| traces <= training.traces)
-        };
-        if !saved.training.as_ref().is_none_or(fits) {
-            return Err(Error::custom(
-                "training must have, for each symbol, a count of its traces",
-            ));
+        if let Some(training) = &saved.training {
+            training.validate(saved.symbols.len()).map_err(Error::custom)?;
         }
         let model = Self::new(saved.symbols, rows(saved.states), rows(saved.backoffs));
         Ok(Self { training: saved.training, ..model.map_err(Error::custom)? })

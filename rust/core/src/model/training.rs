@@ -1,16 +1,15 @@
-//! What a model remembers of its sample, so that an answer can say when the sample disagrees.
+//! What a model remembers of its sample, beyond the counts on its edges.
 
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::Pdfa;
-use crate::numeric::quantile::{Tie, quantile};
-use crate::{Alphabet, Sample};
+use super::waits::Waits;
+use super::{Pdfa, StateId};
+use crate::util::error::ensure;
+use crate::{Alphabet, Result, Sample};
 
-/// The levels of the quantiles that are kept.
-const LEVELS: [f64; 3] = [0.5, 0.9, 0.99];
-
-/// Figures about whole traces, which the counts on edges do not determine.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// Figures about whole traces and their times, which the counts on edges do not determine.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Training {
     /// The number of traces.
@@ -20,25 +19,53 @@ pub struct Training {
     pub originals: Option<u64>,
     /// For each symbol, the traces that have it.
     pub with_symbol: Vec<u64>,
-    /// With real marks, levels and the quantiles there of the sum of a trace's marks.
-    pub durations: Vec<(f64, f64)>,
+    /// The indices of the symbols that some trace starts with. Files of version 2 lack them.
+    #[serde(default)]
+    pub first_symbols: Option<Vec<u32>>,
+    /// The traces that were taken as still open.
+    #[serde(default)]
+    pub open: u64,
+    /// The states whose longest waits the log was too short to show.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cut_short: Vec<StateId>,
+    /// How long cases waited before each step, if the sample had times.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waits: Option<Waits>,
+    /// Files of version 2 have three quantiles of the traces' durations, which nothing uses.
+    #[serde(default, skip_serializing, rename = "durations")]
+    _durations: IgnoredAny,
 }
 
 impl Training {
-    /// The figures of `sample`, for a model over `alphabet`.
+    /// The counts of the traces of `sample`, for a model over `alphabet`.
     pub fn new(sample: &Sample, alphabet: &Alphabet) -> Self {
-        // By the sample's symbol: the last row that had it, and the traces so far.
-        let mut seen = vec![(usize::MAX, 0); sample.alphabet().len()];
-        for (row, word) in sample.words().enumerate() {
-            let count = sample.count(row);
-            for symbol in word {
-                let (last, traces) = &mut seen[symbol.index()];
-                *traces += count * u64::from(std::mem::replace(last, row) != row);
-            }
+        let ours = sample.alphabet().translate(alphabet);
+        let supports = sample.traces_with_symbol();
+        let mut with_symbol = vec![0; alphabet.len()];
+        for (symbol, traces) in ours.iter().zip(supports) {
+            symbol.iter().for_each(|symbol| with_symbol[symbol.index()] = traces);
         }
-        let theirs = alphabet.translate(sample.alphabet());
-        let with_symbol = theirs.iter().map(|same| same.map_or(0, |s| seen[s.index()].1)).collect();
-        Self { traces: sample.total(), originals: None, with_symbol, durations: durations(sample) }
+        let first =
+            sample.alphabet().subset(sample.words().filter_map(|trace| trace.first().copied()));
+        let mut first: Vec<u32> = first.translate(alphabet).iter().flatten().map(|s| s.0).collect();
+        first.sort_unstable();
+        let open = (0..sample.len()).filter(|&row| sample.is_open(row));
+        Self {
+            traces: sample.total(),
+            with_symbol,
+            first_symbols: Some(first),
+            open: open.map(|row| sample.count(row)).sum(),
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn validate(&self, nb_symbols: usize) -> Result<()> {
+        ensure!(
+            self.with_symbol.len() == nb_symbols
+                && self.with_symbol.iter().chain([&self.open]).all(|&traces| traces <= self.traces),
+            "training must have, for each symbol, a count of its traces"
+        );
+        self.waits.iter().try_for_each(|waits| waits.validate(nb_symbols))
     }
 }
 
@@ -53,15 +80,4 @@ impl Pdfa {
     pub fn training(&self) -> Option<&Training> {
         self.training.as_ref()
     }
-}
-
-fn durations(sample: &Sample) -> Vec<(f64, f64)> {
-    if sample.marks().is_none_or(|marks| marks.categories.is_some()) {
-        return vec![];
-    }
-    let sum = |row| sample.word_marks(row).iter().filter(|mark| !mark.is_nan()).sum::<f64>() + 0.0;
-    let mut sums: Vec<_> =
-        (0..sample.len()).map(|row| (sum(row), sample.count(row) as f64)).collect();
-    let at = |level| quantile(&mut sums, level, Tie::Lower).map(|sum| (level, sum));
-    LEVELS.into_iter().filter_map(at).filter(|entry| entry.1.is_finite()).collect()
 }

@@ -3,7 +3,14 @@
 pub(crate) mod binomial;
 pub mod contingency;
 pub mod flows;
+pub mod histogram;
 pub(crate) mod hypergeometric;
 pub(crate) mod paths;
 pub mod quantile;
+pub(crate) mod rounding;
 pub(crate) mod solve;
+
+/// `ln(exp(a) + exp(b))`.
+pub(crate) fn log_add(a: f64, b: f64) -> f64 {
+    if a == b { a + std::f64::consts::LN_2 } else { a.max(b) + (-(a - b).abs()).exp().ln_1p() }
+}

@@ -31,7 +31,7 @@ impl Sample {
         }
     }
 
-    fn row(&self, row: usize) -> Row<'_> {
+    pub(super) fn row(&self, row: usize) -> Row<'_> {
         Row { symbols: self.word(row), marks: self.word_marks(row), is_open: self.is_open(row) }
     }
 
@@ -96,7 +96,9 @@ impl Sample {
         let offsets = a.offsets.iter().copied().chain(shifted).collect();
         let marks = a.marks().zip(b.marks()).map(|(first, second)| {
             let values = [first.values.as_slice(), &second.values].concat();
-            Marks { seconds: first.seconds && second.seconds, ..first.with_values(values) }.into()
+            let (seconds, working) =
+                (first.seconds && second.seconds, first.working && second.working);
+            Marks { seconds, working, ..first.with_values(values) }.into()
         });
         let symbols = [a.symbols(), b.symbols()].concat();
         let rows = || [&a, &b].into_iter().flat_map(|part| (0..part.len()).map(move |i| (part, i)));
@@ -131,7 +133,7 @@ impl PartialEq for Sample {
 }
 
 /// A trace as a hash key. Missing marks equal each other, and so do 0 and -0.
-struct Row<'a> {
+pub(super) struct Row<'a> {
     symbols: &'a [Symbol],
     marks: &'a [f64],
     is_open: bool,

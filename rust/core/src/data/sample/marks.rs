@@ -16,12 +16,14 @@ pub struct Marks {
     pub at_end: bool,
     /// Whether the marks are durations in seconds.
     pub seconds: bool,
+    /// Whether each mark is the time that its activity took, which ended at the event's time.
+    pub working: bool,
 }
 
 impl Marks {
     /// One mark per symbol: real numbers of no stated unit, or indices into `categories`.
     pub fn new(values: Vec<f64>, categories: Option<Arc<Alphabet>>) -> Self {
-        Self { values, categories, at_end: false, seconds: false }
+        Self { values, categories, at_end: false, seconds: false, working: false }
     }
 
     /// The marks of `sample` whose row `i` is `values[offsets[i]..offsets[i + 1]]`.

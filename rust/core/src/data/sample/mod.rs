@@ -4,6 +4,7 @@
 
 mod combine;
 mod copies;
+mod derived;
 mod marks;
 mod rename;
 mod split;
@@ -14,6 +15,7 @@ mod times;
 use std::ops::Range;
 use std::sync::Arc;
 
+pub use derived::NextEvent;
 pub use marks::Marks;
 pub use times::{Ending, Instant, TimeUnit, Times};
 
@@ -251,6 +253,29 @@ impl Sample {
             let start = |row: usize| self.offsets[row] + usize::from(marks.at_end) * row;
             &marks.values[start(row)..start(row + 1)]
         })
+    }
+
+    /// For each symbol, the number of traces that have it.
+    pub fn traces_with_symbol(&self) -> Vec<u64> {
+        self.traces_with(self.alphabet.len(), |row| self.word(row).iter().map(|s| s.index()))
+    }
+
+    /// For each of `size` things, the number of traces among whose `things` it is.
+    pub fn traces_with<I: Iterator<Item = usize>>(
+        &self,
+        size: usize,
+        things: impl Fn(usize) -> I,
+    ) -> Vec<u64> {
+        // For each thing: the last row that had it, and the traces so far.
+        let mut seen = vec![(usize::MAX, 0); size];
+        for row in 0..self.len() {
+            let count = self.count(row);
+            for thing in things(row) {
+                let (last, traces) = &mut seen[thing];
+                *traces += count * u64::from(std::mem::replace(last, row) != row);
+            }
+        }
+        seen.into_iter().map(|(_, traces)| traces).collect()
     }
 
     /// Cuts the rows into consecutive ranges of about `steps` symbols and ends, for parallel work.

@@ -6,6 +6,9 @@ use super::Sample;
 use crate::util::error::ensure;
 use crate::{Error, Result};
 
+/// In a log with a calendar, cases start over at least this share of the time that it covers.
+const LEAST_SPREAD_OF_STARTS: f64 = 0.02;
+
 /// A point in time, in eight bytes. Its [`TimeUnit`] says how to read them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 #[repr(transparent)]
@@ -44,6 +47,16 @@ impl TimeUnit {
         };
         let ticks = later.0.abs_diff(earlier.0) as f64;
         (if later.0 < earlier.0 { -ticks } else { ticks }) / per_second
+    }
+
+    /// The instant that comes `time` after `earlier`, where `time` is as [`between`](Self::between) gives it.
+    pub fn after(self, earlier: Instant, time: f64) -> Instant {
+        match self {
+            Self::Number => Instant((self.value(earlier) + time).to_bits() as i64),
+            _ if earlier == self.missing() || time.is_nan() => self.missing(),
+            Self::Nanoseconds => Instant(earlier.0.saturating_add((time * 1e9).round() as i64)),
+            Self::Microseconds => Instant(earlier.0.saturating_add((time * 1e6).round() as i64)),
+        }
     }
 
     /// The instant as a number: the seconds since 1970 for a date, and NaN if it is missing.
@@ -206,12 +219,47 @@ impl Sample {
         })
     }
 
+    /// Whether the events have times.
+    pub fn has_event_times(&self) -> bool {
+        self.times().is_some_and(|times| times.events.is_some())
+    }
+
+    /// The wait for the event at `position`, since the one before. NaN if there is no such pair.
+    #[inline]
+    pub fn wait(&self, row: usize, position: usize) -> f64 {
+        let Some(Times { unit, events: Some(events), .. }) = self.times() else { return f64::NAN };
+        match events[self.events(row)].get(position.wrapping_sub(1)..=position) {
+            Some(&[before, after]) => unit.between(before, after),
+            _ => f64::NAN,
+        }
+    }
+
+    /// How long a row was observed after its first `position` events, or NaN if that is not known.
+    #[inline]
+    pub fn follow_up(&self, row: usize, position: usize) -> f64 {
+        let Some(times @ Times { events: Some(events), .. }) = self.times() else {
+            return f64::NAN;
+        };
+        let since = events[self.events(row)][..position].last().unwrap_or(&times.starts[row]);
+        let time = times.unit.between(*since, times.cutoffs[row]);
+        if time < 0.0 { 0.0 } else { time }
+    }
+
+    /// Whether the rows start at different times of one calendar, so that they can show a cut-off.
+    ///
+    /// Times that count from each case's own start do not: the starts then lie close together.
+    pub fn has_calendar(&self) -> bool {
+        let Some(times) = self.times().filter(|times| times.events.is_some()) else { return false };
+        let values = |instants: &[Instant]| {
+            let values = instants.iter().map(|&instant| times.unit.value(instant));
+            values.fold((f64::NAN, f64::NAN), |(low, high), x| (low.min(x), high.max(x)))
+        };
+        let ((first, last), (_, cutoff)) = (values(&times.starts), values(&times.cutoffs));
+        last - first > LEAST_SPREAD_OF_STARTS * (cutoff - first).max(0.0)
+    }
+
     /// How long a row had been silent when observation stopped, or NaN if that is not known.
     pub fn silence(&self, row: usize) -> f64 {
-        let Some(times) = self.times() else { return f64::NAN };
-        let Some(events) = &times.events else { return f64::NAN };
-        let last = events[self.events(row)].last().unwrap_or(&times.starts[row]);
-        let silence = times.unit.between(*last, times.cutoffs[row]);
-        if silence < 0.0 { 0.0 } else { silence }
+        self.follow_up(row, self.word(row).len())
     }
 }

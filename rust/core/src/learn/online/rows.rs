@@ -180,8 +180,7 @@ impl Rows {
         }
         let Some(at_end) = self.at_end else { return Ok(sample) };
         let own = categories.map(|names| Arc::new(names.alphabet().clone()));
-        let sample =
-            sample.with_marks(Marks { values: self.marks, categories: own, at_end, seconds })?;
+        let sample = sample.with_marks(Marks { at_end, seconds, ..Marks::new(self.marks, own) })?;
         match categories.zip(sample.marks()) {
             Some((names, marks)) => {
                 sample.clone().with_marks(marks.recode(&names.ordered().into()))

@@ -44,6 +44,13 @@ impl Model {
                 }
             }
         }
+        laws.clock.adjust(&self.pdfa, symbol, (odds, time_factor), state);
+        for activity in laws.activities.iter_mut().filter(|own| own.symbol == symbol.0) {
+            if state.is_none_or(|state| state == activity.state) {
+                activity.working *= time_factor;
+                activity.waiting *= time_factor;
+            }
+        }
         laws.by_edge.retain(|&(state, symbol), _| pdfa.step(state, symbol).is_some());
         Self::new(pdfa.into(), laws)
     }

@@ -142,6 +142,19 @@ impl Family {
         }
     }
 
+    /// The probability of drawing at most `x`. Unlike [`cdf`](Self::cdf), it takes a constant as a point.
+    pub fn drawn_cdf(self, x: f64) -> f64 {
+        if let Constant { value, .. } = self { f64::from(x >= value) } else { self.cdf(x) }
+    }
+
+    /// The least value whose [`drawn_cdf`](Self::drawn_cdf) reaches `level`.
+    pub fn quantile(self, level: f64) -> f64 {
+        match self {
+            Constant { value, .. } => value,
+            _ => self.at_score(-SQRT_2 * statrs::function::erf::erfc_inv(2.0 * level)),
+        }
+    }
+
     /// One random value.
     pub fn draw(self, stream: &mut Stream) -> f64 {
         let value = match self {

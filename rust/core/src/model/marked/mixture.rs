@@ -36,6 +36,20 @@ impl From<Family> for Mixture {
 }
 
 impl Mixture {
+    /// The mixture of these laws, whose weights sum to 1.
+    pub(super) fn of(laws: &[(&Self, f64)]) -> Self {
+        let mut components: Vec<(f64, Family)> = vec![];
+        for (law, share) in laws {
+            for &(weight, family) in law.components.iter().filter(|own| own.0 * share > 0.0) {
+                match components.iter_mut().find(|known| known.1 == family) {
+                    Some(known) => known.0 += share * weight,
+                    None => components.push((share * weight, family)),
+                }
+            }
+        }
+        Self { zero: laws.iter().map(|(law, share)| share * law.zero).sum(), components }
+    }
+
     /// Checks the weights and every parameter.
     pub fn validate(&self) -> Result<()> {
         ensure!(self.zero >= 0.0, "the mass at zero must be at least 0, not {}", self.zero);
@@ -71,10 +85,7 @@ impl Mixture {
 
     /// The probability of drawing at most `x`.
     pub fn cdf(&self, x: f64) -> f64 {
-        let below = self.average(|family| match family {
-            Family::Constant { value, .. } => f64::from(x >= value),
-            _ => family.cdf(x),
-        });
+        let below = self.average(|family| family.drawn_cdf(x));
         (below + if x >= 0.0 { self.zero } else { 0.0 }).min(1.0)
     }
 

@@ -2,20 +2,27 @@
 //!
 //! With marks it is the generalized PDFA of Balle's thesis (2013, chapter 4). It draws a symbol from
 //! its [`Pdfa`], and then a mark from the [`Law`] of that step. Marks never choose the next state.
-//! Build one from [`Laws`], or fit one with [`Model::fit`].
+//! Build one from [`Laws`], or fit one with [`Model::fit`]. A learned model may also have a [`Clock`],
+//! through which the marks so far change the probabilities and the marks of the next step.
 
+mod activities;
 mod adjust;
 mod categorical;
+pub(crate) mod clock;
 mod family;
 mod fit;
 mod mixture;
 mod sampler;
 mod saved;
 mod score;
+pub(crate) mod simulation;
+mod skip;
 
 use std::sync::Arc;
 
+pub use activities::Activity;
 pub use categorical::Categorical;
+pub use clock::{Clock, Guard};
 pub use family::Family;
 pub use mixture::Mixture;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -100,6 +107,10 @@ pub struct Laws {
     pub first_unmarked: bool,
     /// Whether a mark on that step is then left out of scores. Files of version 1 score it.
     pub first_ignored: bool,
+    /// How the next step depends on the time elapsed. Only a learned model has a clock.
+    pub clock: Clock,
+    /// Where events are activities with a start and an end: the parts of each step's time, in order.
+    pub activities: Vec<Activity>,
 }
 
 /// An immutable PDFA and, if its events carry marks, valid laws for them. Clones share their parts.
@@ -156,6 +167,7 @@ impl Model {
                 .map_err(|error| Error::Invalid(format!("{}: {error}", place())))?;
         }
         ensure!(!laws.seconds || laws.categories.is_none(), "categories cannot be seconds");
+        laws.clock.validate(&pdfa, &laws)?;
         let start_unmarked = laws.first_unmarked && !pdfa.returns_to_start();
         Ok(Self { pdfa, laws: Some(laws.into()), start_unmarked })
     }
@@ -258,7 +270,8 @@ impl PartialEq for Model {
             }
             (own, theirs) => own == theirs,
         };
-        let alike = (a.seconds, a.first_unmarked) == (b.seconds, b.first_unmarked);
+        let alike =
+            (a.seconds, a.first_unmarked, &a.clock) == (b.seconds, b.first_unmarked, &b.clock);
         self.pdfa == other.pdfa && (a == b || (alike && self.steps().all(same_law)))
     }
 }

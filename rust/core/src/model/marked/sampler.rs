@@ -2,12 +2,15 @@
 
 use super::Model;
 use crate::model::Walk;
-use crate::util::job::pieces;
+use crate::model::questions::Guide;
+use crate::util::job::{blocks, pieces};
 use crate::util::{memory, random};
 use crate::{Job, Marks, Result, Sample, Symbol};
 
 /// Steps per parallel task, and per random stream.
 const BLOCK: usize = 1 << 14;
+/// Traces per task and stream, with a clock. They share the particles that draw their prefix.
+const CLOCKED_BLOCK: usize = 1 << 11;
 
 impl Model {
     /// Draws `n` traces that start with `prefix`, and all their marks. They depend on the seed alone.
@@ -16,6 +19,9 @@ impl Model {
         let steps = n as f64 * (prefix.len() as f64 + self.pdfa.expected_length(job)? + 1.0);
         let bytes = steps * (size_of::<Symbol>() + size_of::<f64>()) as f64;
         memory::ensure_room(bytes, || format!("{n} traces with their marks"))?;
+        if self.has_clock() {
+            return self.sample_by_clock(prefix, n, seed, job);
+        }
         let traces = self.pdfa.sample_after(prefix, n, seed, job)?;
 
         let at_end = self.has_end_marks();
@@ -42,7 +48,54 @@ impl Model {
             job.advance(rows.len() as u64);
             Ok(())
         })?;
-        let (categories, seconds) = (laws.categories.clone(), laws.seconds);
-        traces.clone().with_marks(Marks { values, categories, at_end, seconds })
+        self.marked(traces.clone(), values)
+    }
+
+    fn marked(&self, traces: Sample, values: Vec<f64>) -> Result<Sample> {
+        let (at_end, seconds) =
+            (self.has_end_marks(), self.laws().is_some_and(|laws| laws.seconds));
+        traces.with_marks(Marks {
+            at_end,
+            seconds,
+            ..Marks::new(values, self.categories().cloned())
+        })
+    }
+
+    fn sample_by_clock(&self, prefix: &[Symbol], n: usize, seed: u64, job: &Job) -> Result<Sample> {
+        self.pdfa.state_after(prefix)?;
+        let (guide, at_end) = (Guide::to_end(&self.pdfa, job)?, self.has_end_marks());
+        job.begin(n as u64);
+        let parts = job.map(blocks(n, CLOCKED_BLOCK), |rows| {
+            let stream = &mut random::stream(seed, rows.start as u64);
+            let starts = self.draw_prefixes(prefix, CLOCKED_BLOCK, stream);
+            let (mut symbols, mut marks, mut ends) = (vec![], vec![], vec![]);
+            for row in 0..rows.len() {
+                // Neighbouring particles often share their past, so an odd stride spreads the rows out.
+                let index = (row * 1267 + CLOCKED_BLOCK / 2) % CLOCKED_BLOCK;
+                let mut particle = starts.particles[index];
+                symbols.extend(prefix);
+                marks.extend(starts.marks(index));
+                loop {
+                    job.check()?;
+                    let (symbol, mark) = self.step_toward(&guide, &mut particle, stream);
+                    if symbol == Symbol::END {
+                        marks.extend(at_end.then_some(mark));
+                        break;
+                    }
+                    symbols.push(symbol);
+                    marks.push(mark);
+                }
+                ends.push(symbols.len());
+            }
+            job.advance(rows.len() as u64);
+            Ok((symbols, marks, ends))
+        })?;
+        let (mut symbols, mut values, mut offsets) = (vec![], vec![], vec![0]);
+        for (own_symbols, marks, ends) in parts {
+            offsets.extend(ends.iter().map(|end| symbols.len() + end));
+            symbols.extend(own_symbols);
+            values.extend(marks);
+        }
+        self.marked(Sample::from_valid(self.pdfa.alphabet().clone(), symbols, offsets), values)
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Law, Laws, Model};
+use super::{Activity, Clock, Law, Laws, Model};
 use crate::util::store::{self, Stored};
 use crate::{Alphabet, Error, Pdfa, Result, StateId, Symbol};
 
@@ -20,6 +20,10 @@ struct SavedGpdfa<'a> {
     first_ignored: bool,
     /// The state or null for all other states, the symbol's index or null for stopping, and the law.
     laws: Vec<(Option<StateId>, Option<u32>, Cow<'a, Law>)>,
+    #[serde(default, skip_serializing_if = "Clock::is_empty")]
+    clock: Cow<'a, Clock>,
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    activities: Cow<'a, [Activity]>,
 }
 
 /// A model as other saved kinds hold it.
@@ -32,7 +36,16 @@ enum SavedModel<'a> {
 
 impl<'a> SavedGpdfa<'a> {
     fn new(pdfa: &Arc<Pdfa>, laws: &'a Laws) -> Self {
-        let Laws { by_edge, by_symbol, categories, seconds, first_unmarked, first_ignored } = laws;
+        let Laws {
+            by_edge,
+            by_symbol,
+            categories,
+            seconds,
+            first_unmarked,
+            first_ignored,
+            clock,
+            activities,
+        } = laws;
         let own = by_edge.iter().map(|(&(state, symbol), law)| (Some(state), symbol, law));
         let mut laws: Vec<_> = (own
             .chain(by_symbol.iter().map(|(&symbol, law)| (None, symbol, law))))
@@ -48,13 +61,24 @@ impl<'a> SavedGpdfa<'a> {
             first_unmarked: *first_unmarked,
             first_ignored: *first_ignored,
             laws,
+            clock: Cow::Borrowed(clock),
+            activities: Cow::Borrowed(activities),
         }
     }
 
     fn validated(self) -> Result<Model> {
-        let Self { pdfa, categories, seconds, first_unmarked, first_ignored, laws: saved } = self;
-        let mut laws =
-            Laws { categories, seconds, first_unmarked, first_ignored, ..Laws::default() };
+        let Self { pdfa, categories, seconds, first_unmarked, first_ignored, laws: saved, .. } =
+            self;
+        let (clock, activities) = (self.clock.into_owned(), self.activities.into_owned());
+        let mut laws = Laws {
+            categories,
+            seconds,
+            first_unmarked,
+            first_ignored,
+            clock,
+            activities,
+            ..Laws::default()
+        };
         for (state, index, law) in saved {
             let symbol = index.map_or(Symbol::END, Symbol);
             let earlier = match state {

@@ -11,7 +11,8 @@ impl Model {
     /// The walk of `sample` through the model, with its marks in the model's terms.
     ///
     /// Categories are numbered as the model's, and those that it lacks come after them. Marks of the
-    /// other kind are an error. A model without marks ignores those of the sample.
+    /// other kind are an error. A model without marks ignores those of the sample. A model of
+    /// activities takes the time that each adds to its case.
     pub fn walk(&self, sample: &Sample) -> Result<Walk<'_>> {
         let (Some(laws), Some(marks)) = (self.laws(), sample.marks()) else {
             return Ok(Walk::new(&self.pdfa, &sample.without_marks()));
@@ -27,13 +28,17 @@ impl Model {
             marks.kind(),
             if categorical { "of kind \"category\"" } else { "of kind \"real\"" }
         );
-        Ok(Walk::new(&self.pdfa, sample))
+        match self.has_activities() {
+            true => Ok(Walk::new(&self.pdfa, &sample.with_elapsed_marks()?)),
+            false => Ok(Walk::new(&self.pdfa, sample)),
+        }
     }
 
     /// The log probability of each row with its marks; with real marks it is a log density.
     ///
     /// An open row has no end step, and unless `complete` no row has. A missing mark is ignored, and
-    /// so is a mark on a step that has no law.
+    /// so is a mark on a step that has no law. The clock stops at a missing mark, as the time elapsed
+    /// is unknown from there on.
     pub fn log_probabilities(
         &self,
         sample: &Sample,
@@ -45,12 +50,21 @@ impl Model {
         };
         let walk = self.walk(sample)?.complete(complete);
         walk.map(job, |row, ()| {
-            let mut score = walk.log_probability(row);
+            let (mut score, mut elapsed) = (walk.log_probability(row), 0.0);
+            if walk.sample().marks().is_none() {
+                return score;
+            }
             walk.follow(row, |step| {
-                if step.is_possible() && (step.position > 0 || !laws.first_ignored) {
-                    let law = self.law(step.state, step.symbol);
-                    score += law.map_or(0.0, |law| law.log_density(step.mark));
+                let moment = self.moment(step.state, elapsed).filter(|_| step.is_possible());
+                if let Some(moment) = moment {
+                    let clocked = moment.probability(step.symbol, step.log_probability.exp());
+                    score += clocked.ln() - step.log_probability;
                 }
+                if step.is_possible() && (step.position > 0 || !laws.first_ignored) {
+                    score +=
+                        self.mark_log_density(step.state, moment.as_ref(), step.symbol, step.mark);
+                }
+                elapsed += self.time_added(step);
             });
             score
         })

@@ -2,11 +2,13 @@
 //!
 //! Each is one backward solve, which answers it for every state at once.
 
+mod guide;
 mod markov;
 mod passage;
 
+pub(crate) use guide::Guide;
 pub(super) use markov::Markov;
-pub use passage::{Distribution, Passage};
+pub use passage::{Distribution, Outlook, Passage, Start};
 
 use super::{Pdfa, StateId};
 use crate::numeric::paths::{cost, shortest_paths};
@@ -121,6 +123,36 @@ impl Pdfa {
             if last { self.probability(next, Symbol::END) } else { 0.0 }
         });
         self.markov().total(&rewards, |_| false, job)
+    }
+
+    /// For each state, the mean of `values`, which are by state, just after the next of `symbols`.
+    ///
+    /// That is given that one comes, and NaN where none can.
+    pub fn since(&self, symbols: &SymbolSet, values: &[f64], job: &Job) -> Result<Vec<f64>> {
+        ensure!(values.len() == self.nb_states + 1, "there must be a value for each state");
+        let value =
+            |symbol, next: StateId| if symbols.has(symbol) { values[next.index()] } else { 0.0 };
+        let sums =
+            self.markov().total(&self.mean_of_step(value), |symbol| symbols.has(symbol), job)?;
+        let chances = self.reach(symbols, &SymbolSet::new(self, [])?, job)?;
+        Ok(sums.iter().zip(chances).map(|(sum, chance)| sum / chance).collect())
+    }
+
+    /// How often a trace visits a state that had `symbol`, and now mostly takes steps never seen there.
+    ///
+    /// A what-if leaves such states when it makes their only symbol rare.
+    pub fn unseen_steps_beside(&self, symbol: Symbol, original: &Self, job: &Job) -> Result<f64> {
+        let mostly_seen = |model: &Self, state| {
+            let seen = model.row(state).edges.iter().filter(|edge| edge.count > 0);
+            seen.map(|edge| edge.probability).sum::<f64>() > 0.5
+        };
+        let is_noise = |state| {
+            original.row(state).edge(symbol).is_some_and(|edge| edge.count > 0)
+                && mostly_seen(original, state)
+                && !mostly_seen(self, state)
+        };
+        let visits = self.states().zip(self.expected_visits(job)?);
+        Ok(visits.filter(|visit| is_noise(visit.0)).map(|visit| visit.1).sum())
     }
 
     /// For each symbol, the chance that it comes before `goal`, and then `goal` comes.

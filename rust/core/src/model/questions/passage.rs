@@ -1,22 +1,24 @@
 //! The first-passage time to a goal, given that the goal comes.
 //!
-//! Given that, a step is as likely as its probability times the goal's chance after it (Doob's
-//! h-transform). So the mean is one more solve, and a goal of any rarity can be simulated.
+//! Without a clock, its probability and its mean are each one solve. Its distribution is simulated,
+//! and with a clock so is everything.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
-use rand::RngExt;
-
-use super::SymbolSet;
-use super::markov::Branch;
-use crate::model::marked::{Law, Model};
+use super::{Guide, SymbolSet};
+use crate::model::marked::Law;
+use crate::model::marked::simulation::Particle;
 use crate::util::error::ensure;
 use crate::util::job::blocks;
 use crate::util::random::{self, Stream};
-use crate::{Error, Job, Pdfa, Result, StateId, Symbol};
+use crate::{Error, Job, Model, Pdfa, Result, StateId, Symbol};
 
-/// The fewest and the most traces that are simulated, and the steps that they may take together.
-const DRAWS: (usize, usize) = (1000, 100_000);
+/// The traces that share a random stream. No simulation has fewer.
+const BLOCK: usize = 1000;
+/// The most traces that are simulated: for quantiles alone, and where every answer waits for them.
+const MAX_DRAWS: usize = 100_000;
+const MAX_CLOCKED_DRAWS: usize = 40_000;
+/// The steps that they may take together.
 const SIMULATED_STEPS: f64 = 1e8;
 /// The chance that a simulated distribution is further off than its stated error.
 const RISK: f64 = 0.01;
@@ -24,6 +26,30 @@ const RISK: f64 = 0.01;
 const EXACT_WORK: usize = 1 << 24;
 /// That distribution is complete once this little of it is left.
 const NEGLIGIBLE: f64 = 1e-12;
+/// A time is a lower bound if a trace passes this often through states whose waits were cut short.
+const NOTABLE_VISITS: f64 = 0.005;
+/// The fewest simulated visits from which a state's mean time is taken.
+const LEAST_VISITS: f64 = 50.0;
+
+/// Where a wait begins.
+#[derive(Clone, Debug, Default)]
+pub struct Start {
+    /// The symbols so far, which must be possible.
+    pub prefix: Vec<Symbol>,
+    /// The time that they took. Without it, that is averaged over.
+    pub elapsed: Option<f64>,
+    /// If given, the wait begins only at the next of these symbols, given that one comes.
+    pub since: Option<SymbolSet>,
+}
+
+/// How likely a goal is, and how long it takes if it comes.
+#[derive(Clone, Copy, Debug)]
+pub struct Outlook {
+    /// The chance that the goal comes.
+    pub probability: f64,
+    /// The mean time, or NaN if the goal cannot come.
+    pub mean: f64,
+}
 
 /// A distribution on finitely many times.
 #[derive(Clone, Debug)]
@@ -36,196 +62,241 @@ pub struct Distribution {
     pub error: f64,
 }
 
-/// The time to one goal from every state: the sum of real marks or, without any, the symbols.
-///
-/// A `start` is the state after a prefix, or `None` for the start of a word.
+/// The time to one goal: the sum of the real marks or, without any, the number of symbols.
 #[derive(Debug)]
 pub struct Passage {
-    pdfa: Arc<Pdfa>,
-    marks: Option<Model>,
-    goal: SymbolSet,
-    /// By node, the chance of the goal.
-    chances: Vec<f64>,
-    /// By state, the mean of the time where the goal comes and of 0 where it does not.
-    times: Vec<f64>,
-    /// The same for a whole word, whose first step may have no mark.
-    whole_time: f64,
-    /// The same for the number of symbols, derived on first use.
+    model: Model,
+    guide: Guide,
+    /// Derived on first use, by state: the mean time where the goal comes and 0 where it does not,
+    /// the same for the number of symbols, and the visits to states whose waits were cut short.
+    times: OnceLock<Vec<f64>>,
     lengths: OnceLock<Vec<f64>>,
+    short_visits: OnceLock<Vec<f64>>,
 }
 
-fn mean(law: Option<&Law>) -> f64 {
-    if let Some(Law::Real(law)) = law { law.mean() } else { 0.0 }
+fn cached(cell: &OnceLock<Vec<f64>>, solve: impl FnOnce() -> Result<Vec<f64>>) -> Result<&[f64]> {
+    if let Some(values) = cell.get() {
+        return Ok(values);
+    }
+    let values = solve()?;
+    Ok(cell.get_or_init(|| values))
 }
 
 impl Passage {
-    /// The time up to `goal`: the sum of the model's real marks, the goal's own included.
-    ///
-    /// Without real marks it is the number of symbols. The goal counts too, unless it is the end.
+    /// The time up to `goal`, whose own step counts too, unless it is an end without a mark.
     pub fn new(model: &Model, goal: SymbolSet, job: &Job) -> Result<Self> {
-        let pdfa = model.pdfa();
-        let Some(laws) = model.laws().filter(|_| model.has_real_marks()) else {
-            let mut passage = Self::without_times(pdfa.clone(), goal, job)?;
-            passage.times = passage.lengths(job)?.to_vec();
-            passage.whole_time = passage.times[0];
-            return Ok(passage);
-        };
-        let mut passage = Self::without_times(pdfa.clone(), goal, job)?;
-        let symbols = pdfa.alphabet().symbols().chain([Symbol::END]);
-        let shared: Vec<f64> = symbols.map(|symbol| mean(laws.by_symbol.get(&symbol))).collect();
-        let shared = |symbol| shared[pdfa.column(Some(symbol))];
-        // A step that cannot lead to the goal adds nothing, even if its mean is infinite.
-        let weighed = |symbol, next, time: f64| match passage.chance_after(symbol, next) {
-            0.0 => 0.0,
-            chance => chance * time,
-        };
-        let mut rewards = pdfa.mean_of_step(|symbol, next| weighed(symbol, next, shared(symbol)));
-        // Sorted, because a hash table's order would show in the rounding.
-        let mut own: Vec<_> = laws.by_edge.iter().collect();
-        own.sort_unstable_by_key(|entry| entry.0);
-        for (&(state, symbol), law) in own {
-            if let Some(edge) = pdfa.step(state, symbol) {
-                let extra = weighed(symbol, edge.next, mean(Some(law)) - shared(symbol));
-                rewards[state.index()] += edge.probability * extra;
-            }
-        }
-        let times = pdfa.markov().total(&rewards, |symbol| passage.goal.has(symbol), job)?;
-        let later = |s, next: StateId| if passage.ends_on(s) { 0.0 } else { times[next.index()] };
-        let whole_time = if laws.first_unmarked { pdfa.mean_of_step(later)[0] } else { times[0] };
-        (passage.times, passage.whole_time, passage.marks) =
-            (times, whole_time, Some(model.clone()));
-        Ok(passage)
-    }
-
-    fn without_times(pdfa: Arc<Pdfa>, goal: SymbolSet, job: &Job) -> Result<Self> {
-        let chances = match goal.has(Symbol::END) {
-            true => vec![1.0; pdfa.markov().nodes.len()],
-            false => {
-                let of_states = pdfa.reach(&goal, &SymbolSet::new(&pdfa, [])?, job)?;
-                let after =
-                    |s, next: StateId| if goal.has(s) { 1.0 } else { of_states[next.index()] };
-                let mut chances = pdfa.markov().mean_of_step(after);
-                chances[..of_states.len()].copy_from_slice(&of_states);
-                chances
-            }
-        };
-        let (times, whole_time, lengths) = Default::default();
-        Ok(Self { pdfa, marks: None, goal, chances, times, whole_time, lengths })
-    }
-
-    fn ends_on(&self, symbol: Symbol) -> bool {
-        symbol == Symbol::END || self.goal.has(symbol)
-    }
-
-    /// The chance of the goal, once a step has been chosen.
-    #[inline]
-    fn chance_after(&self, symbol: Symbol, next: StateId) -> f64 {
-        // Stopping enters the final state, whose chance is that of the end.
-        if self.goal.has(symbol) { 1.0 } else { self.chances[next.index()] }
-    }
-
-    fn lengths(&self, job: &Job) -> Result<&[f64]> {
-        if let Some(lengths) = self.lengths.get() {
-            return Ok(lengths);
-        }
-        let counted = |s, next| if s == Symbol::END { 0.0 } else { self.chance_after(s, next) };
-        let rewards = self.pdfa.mean_of_step(counted);
-        let lengths = self.pdfa.markov().total(&rewards, |symbol| self.goal.has(symbol), job)?;
-        Ok(self.lengths.get_or_init(|| lengths))
+        let (times, lengths, short_visits) = Default::default();
+        let guide = Guide::new(model.pdfa(), goal, job)?;
+        Ok(Self { model: model.clone(), guide, times, lengths, short_visits })
     }
 
     /// The model's symbols and states.
     pub fn pdfa(&self) -> &Pdfa {
-        &self.pdfa
+        self.model.pdfa()
     }
 
-    /// The chance that the goal comes.
-    pub fn chance(&self, start: Option<StateId>) -> f64 {
-        self.chances[start.map_or(0, StateId::index)].min(1.0)
+    /// Whether the times have been solved for, so that an [`outlook`](Self::outlook) is quick.
+    pub fn is_solved(&self) -> bool {
+        (if self.model.has_real_marks() { &self.times } else { &self.lengths }).get().is_some()
     }
 
-    /// The mean time, or NaN if the goal cannot come.
-    pub fn mean(&self, start: Option<StateId>) -> f64 {
-        start.map_or(self.whole_time, |state| self.times[state.index()]) / self.chance(start) + 0.0
+    fn until_goal(&self, rewards: &[f64], job: &Job) -> Result<Vec<f64>> {
+        self.pdfa().markov().total(rewards, |symbol| self.guide.goal.has(symbol), job)
     }
 
-    /// The distribution of the time: exact for a few steps, and otherwise simulated.
+    fn lengths(&self, job: &Job) -> Result<&[f64]> {
+        let counted = |s, next| if s == Symbol::END { 0.0 } else { self.guide.after(s, next) };
+        cached(&self.lengths, || self.until_goal(&self.pdfa().mean_of_step(counted), job))
+    }
+
+    fn times(&self, job: &Job) -> Result<&[f64]> {
+        let Some(laws) = self.model.laws().filter(|_| self.model.has_real_marks()) else {
+            return self.lengths(job);
+        };
+        cached(&self.times, || {
+            let pdfa = self.pdfa();
+            let mean =
+                |law: Option<&Law>| if let Some(Law::Real(law)) = law { law.mean() } else { 0.0 };
+            let symbols = pdfa.alphabet().symbols().chain([Symbol::END]);
+            let shared: Vec<f64> =
+                symbols.map(|symbol| mean(laws.by_symbol.get(&symbol))).collect();
+            let shared = |symbol| shared[pdfa.column(Some(symbol))];
+            // A step that cannot lead to the goal adds nothing, even if its mean is infinite.
+            let weighed = |symbol, next, time: f64| match self.guide.after(symbol, next) {
+                0.0 => 0.0,
+                chance => chance * time,
+            };
+            let mut rewards =
+                pdfa.mean_of_step(|symbol, next| weighed(symbol, next, shared(symbol)));
+            // Sorted, because a hash table's order would show in the rounding.
+            let mut own: Vec<_> = laws.by_edge.iter().collect();
+            own.sort_unstable_by_key(|entry| entry.0);
+            for (&(state, symbol), law) in own {
+                if let Some(edge) = pdfa.step(state, symbol) {
+                    let extra = weighed(symbol, edge.next, mean(Some(law)) - shared(symbol));
+                    rewards[state.index()] += edge.probability * extra;
+                }
+            }
+            self.until_goal(&rewards, job)
+        })
+    }
+
+    /// The mean of `values`, which are by state, where the wait begins.
+    fn at_start(&self, values: &[f64], start: &Start, job: &Job) -> Result<f64> {
+        let state = self.pdfa().state_after(&start.prefix)?.index();
+        match &start.since {
+            Some(since) => Ok(self.pdfa().since(since, values, job)?[state]),
+            None => Ok(values[state]),
+        }
+    }
+
+    fn chance(&self, start: &Start, job: &Job) -> Result<f64> {
+        if start.since.is_none() {
+            return Ok(self.guide.chance(self.pdfa().state_after(&start.prefix)?));
+        }
+        let states = self.pdfa().states().chain([self.pdfa().final_state()]);
+        let chances: Vec<f64> = states.map(|state| self.guide.chance(state)).collect();
+        Ok(self.at_start(&chances, start, job)?.min(1.0))
+    }
+
+    /// The exact outlook, by the graph and its edges' laws. It ignores the clock.
+    pub fn outlook(&self, start: &Start, job: &Job) -> Result<Outlook> {
+        let (times, probability) = (self.times(job)?, self.chance(start, job)?);
+        let skips_first = self.model.has_real_marks() && self.model.first_unmarked();
+        let time = if skips_first && start.prefix.is_empty() && start.since.is_none() {
+            let later =
+                |s, next: StateId| if self.guide.ends_on(s) { 0.0 } else { times[next.index()] };
+            self.pdfa().mean_of_step(later)[0]
+        } else {
+            self.at_start(times, start, job)?
+        };
+        Ok(Outlook { probability, mean: time / probability + 0.0 })
+    }
+
+    /// Whether the way to the goal may pass through a wait that the log was too short to show.
+    pub fn is_lower_bound(&self, start: &Start, job: &Job) -> Result<bool> {
+        let short = self.pdfa().training().map_or(&[][..], |training| &training.cut_short);
+        if short.is_empty() {
+            return Ok(false);
+        }
+        let visits = cached(&self.short_visits, || {
+            let states = self.pdfa().states().chain([self.pdfa().final_state()]);
+            let rewards: Vec<f64> =
+                states.map(|state| short.binary_search(&state).is_ok().into()).collect();
+            self.until_goal(&rewards, job)
+        })?;
+        Ok(self.at_start(visits, start, job)? >= NOTABLE_VISITS)
+    }
+
+    /// The distribution of the time, and the outlook by the same draws. It is exact for a few steps.
     pub fn distribution(
         &self,
-        start: Option<StateId>,
+        start: &Start,
         seed: u64,
         job: &Job,
-    ) -> Result<Distribution> {
-        ensure!(self.chance(start) > 0.0, "the goal cannot come");
-        let state = start.unwrap_or(StateId::INITIAL);
-        if let Some(exact) = self.marks.is_none().then(|| self.count_steps(state)).flatten() {
-            return Ok(exact);
+    ) -> Result<(Outlook, Distribution)> {
+        let (state, chance) = (self.pdfa().state_after(&start.prefix)?, self.chance(start, job)?);
+        ensure!(chance > 0.0, "the goal cannot come");
+        if !self.model.has_real_marks()
+            && start.since.is_none()
+            && let Some(exact) = self.count_steps(state)
+        {
+            return Ok((self.outlook(start, job)?, exact));
         }
-        let length = self.lengths(job)?[state.index()] / self.chance(start);
-        let draws = ((SIMULATED_STEPS / (length + 1.0)) as usize).min(DRAWS.1);
-        if draws < DRAWS.0 {
+        let lead_in =
+            start.since.clone().map(|since| Self::new(&self.model, since, job)).transpose()?;
+        let mut length =
+            self.at_start(self.lengths(job)?, start, job)? / chance + start.prefix.len() as f64;
+        if let Some(lead_in) = &lead_in {
+            length += lead_in.lengths(job)?[state.index()] / lead_in.guide.chance(state);
+        }
+        let most = if self.model.has_clock() { MAX_CLOCKED_DRAWS } else { MAX_DRAWS };
+        let draws = ((SIMULATED_STEPS / (length + 1.0)) as usize).min(most);
+        if draws < BLOCK {
             return Err(Error::Limit(format!(
-                "the goal is {length:.3e} steps away on average, and quantiles are simulated only up to {}; the mean has no such limit",
-                SIMULATED_STEPS / DRAWS.0 as f64
+                "the goal is {length:.3e} steps away on average, and quantiles are simulated only up to {}",
+                SIMULATED_STEPS / BLOCK as f64
             )));
         }
         job.begin(draws as u64);
-        let parts = job.map(blocks(draws, DRAWS.0), |block| {
-            let mut stream = random::stream(seed, block.start as u64);
+        let parts = job.map(blocks(draws, BLOCK), |block| {
+            let stream = &mut random::stream(seed, block.start as u64);
             job.advance(block.len() as u64);
-            block.map(|_| self.draw(start, &mut stream, job)).collect::<Result<Vec<_>>>()
+            let particles = match start.elapsed {
+                None if self.model.has_clock() => {
+                    self.model.draw_prefixes(&start.prefix, block.len(), stream).particles
+                }
+                elapsed => {
+                    let (elapsed, is_new) = (elapsed.unwrap_or(0.0), start.prefix.is_empty());
+                    vec![Particle { state, elapsed, is_new, weight: 1.0 }; block.len()]
+                }
+            };
+            let draw = |particle| self.draw(particle, lead_in.as_ref(), stream, job);
+            particles.into_iter().map(draw).collect::<Result<Vec<_>>>()
         })?;
-        let mut times = parts.concat();
-        times.sort_unstable_by(f64::total_cmp);
-        let cumulative = (1..=draws).map(|rank| rank as f64 / draws as f64).collect();
-        // The Dvoretzky-Kiefer-Wolfowitz inequality.
-        let error = ((2.0 / RISK).ln() / (2.0 * draws as f64)).sqrt();
-        Ok(Distribution { times, cumulative, error })
-    }
-
-    /// How likely a branch of `node` is, given that the goal comes.
-    #[inline]
-    fn conditioned(&self, node: usize, branch: &Branch) -> f64 {
-        let after = match self.pdfa.markov().is_step(branch) {
-            true => self.chance_after(branch.symbol, StateId(branch.to)),
-            false => self.chances[branch.to as usize],
+        let mut draws = parts.concat();
+        let begun: f64 = draws.iter().map(|draw| draw.start_weight).sum();
+        draws.retain(|draw| draw.weight > 0.0);
+        ensure!(!draws.is_empty(), "the goal is too unlikely from there to be simulated");
+        draws.sort_unstable_by(|a, b| a.time.total_cmp(&b.time));
+        // Weights may be tiny, so they are scaled before they are squared.
+        let total: f64 = draws.iter().map(|draw| draw.weight).sum();
+        let sum = |of: fn(f64, f64) -> f64| {
+            draws.iter().map(|d| of(d.weight / total, d.time)).sum::<f64>()
         };
-        branch.probability * after / self.chances[node]
+        let outlook = Outlook {
+            probability: (total / begun).min(1.0),
+            mean: sum(|share, time| share * time),
+        };
+        // The Dvoretzky-Kiefer-Wolfowitz inequality, for the effective number of draws.
+        let error = ((2.0 / RISK).ln() / 2.0 * sum(|share, _| share * share)).sqrt();
+        let running = |sum: &mut f64, draw: &Draw| {
+            *sum += draw.weight;
+            Some((*sum / total).min(1.0))
+        };
+        let cumulative = draws.iter().scan(0.0, running).collect();
+        Ok((
+            outlook,
+            Distribution { times: draws.iter().map(|draw| draw.time).collect(), cumulative, error },
+        ))
     }
 
-    /// One random time.
-    fn draw(&self, start: Option<StateId>, stream: &mut Stream, job: &Job) -> Result<f64> {
-        let markov = self.pdfa.markov();
-        let mut state = start.unwrap_or(StateId::INITIAL);
-        let (mut node, mut time, mut is_first) = (state.index(), 0.0, start.is_none());
+    /// One random wait, which begins once the goal of `lead_in` has come, if there is one.
+    fn draw(
+        &self,
+        mut particle: Particle,
+        lead_in: Option<&Self>,
+        stream: &mut Stream,
+        job: &Job,
+    ) -> Result<Draw> {
+        if let Some(lead_in) = lead_in {
+            lead_in.run(&mut particle, stream, job)?;
+        }
+        let (start_weight, chance) = (particle.weight, self.guide.chance(particle.state));
+        let time = if chance > 0.0 { self.run(&mut particle, stream, job)? } else { 0.0 };
+        Ok(Draw { time, weight: particle.weight * chance, start_weight })
+    }
+
+    /// Takes `particle` to the goal, and returns the time that this took.
+    fn run(&self, particle: &mut Particle, stream: &mut Stream, job: &Job) -> Result<f64> {
+        let (mut time, is_timed) = (0.0, self.model.has_real_marks());
         loop {
             job.check()?;
-            let mut left: f64 = stream.random();
-            let mut branches = markov.nodes[node].iter();
-            let chosen = branches.find(|branch| {
-                left -= self.conditioned(node, branch);
-                left < 0.0
-            });
-            // Only rounding error leaves the branches unspent.
-            let Some(branch) = chosen else { continue };
-            node = branch.to as usize;
-            if markov.is_step(branch) {
-                time += match &self.marks {
-                    None => f64::from(branch.symbol != Symbol::END),
-                    Some(model) if is_first && model.first_unmarked() => 0.0,
-                    Some(model) => model.law(state, branch.symbol).map_or(0.0, |l| l.draw(stream)),
-                };
-                if self.ends_on(branch.symbol) {
-                    return Ok(time);
-                }
-                (state, is_first) = (StateId(branch.to), false);
+            let (symbol, mark) = self.model.step_toward(&self.guide, particle, stream);
+            time += match is_timed {
+                true if mark.is_nan() => 0.0,
+                true => mark,
+                false => f64::from(symbol != Symbol::END),
+            };
+            if self.guide.ends_on(symbol) {
+                return Ok(time);
             }
         }
     }
 
     /// The distribution of the number of symbols, by moving all the probability a step at a time.
     fn count_steps(&self, start: StateId) -> Option<Distribution> {
-        let markov = self.pdfa.markov();
+        let markov = self.pdfa().markov();
         let mut now = vec![0.0; markov.nodes.len()];
         let mut next = now.clone();
         now[start.index()] = 1.0;
@@ -238,14 +309,14 @@ impl Passage {
                 let branches = if mass > 0.0 { &markov.nodes[node][..] } else { &[] };
                 work += 1 + branches.len();
                 for branch in branches {
-                    let flow = mass * self.conditioned(node, branch);
+                    let flow = mass * self.guide.conditioned(self.pdfa(), node, branch);
                     if !markov.is_step(branch) {
                         now[branch.to as usize] += flow;
                     } else if branch.symbol == Symbol::END {
                         stopped += flow;
                     } else {
                         left += flow;
-                        *(if self.goal.has(branch.symbol) {
+                        *(if self.guide.goal.has(branch.symbol) {
                             &mut taken
                         } else {
                             &mut next[branch.to as usize]
@@ -263,4 +334,47 @@ impl Passage {
         }
         None
     }
+}
+
+impl Model {
+    /// For each state, the mean time from a visit until the end, whatever prefix led there.
+    ///
+    /// With a clock it is simulated, but for the states that are seldom visited.
+    pub fn times_left(&self, job: &Job) -> Result<Vec<f64>> {
+        let passage = Passage::new(self, SymbolSet::new(self.pdfa(), [Symbol::END])?, job)?;
+        let mut times = passage.times(job)?.to_vec();
+        times.truncate(self.pdfa().nb_states() + 1);
+        if !self.has_clock() {
+            return Ok(times);
+        }
+        let length = passage.lengths(job)?[0] + 1.0;
+        let draws = ((SIMULATED_STEPS / 10.0 / length) as usize).min(MAX_CLOCKED_DRAWS);
+        let sample = self.sample(&[], draws, 0, job)?;
+        let walk = self.walk(&sample)?;
+        // For each state: its visits, and the time that was left at them.
+        let mut sums = vec![(0.0, 0.0); times.len()];
+        for row in 0..sample.len() {
+            let mut left: f64 = sample.word_marks(row).iter().filter(|x| !x.is_nan()).sum();
+            walk.follow(row, |step| {
+                let (visits, sum) = &mut sums[step.state.index()];
+                (*visits, *sum) = (*visits + 1.0, *sum + left);
+                left -= if step.mark.is_nan() { 0.0 } else { step.mark };
+            });
+        }
+        for (time, (visits, sum)) in times.iter_mut().zip(sums) {
+            if visits >= LEAST_VISITS {
+                *time = (sum / visits).max(0.0);
+            }
+        }
+        Ok(times)
+    }
+}
+
+/// One simulated wait.
+#[derive(Clone, Copy)]
+struct Draw {
+    time: f64,
+    /// Its weight when the wait began, and that times the chance that the goal then came this way.
+    start_weight: f64,
+    weight: f64,
 }

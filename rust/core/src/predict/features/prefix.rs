@@ -45,7 +45,9 @@ impl Feature {
     /// The units in which its values are read, from the largest.
     pub(super) fn units(self) -> &'static [f64] {
         match self {
-            Self::Elapsed | Self::Gap | Self::Since(_) | Self::Start => &[DAY, HOUR, 60.0],
+            Self::Elapsed | Self::Gap | Self::Since(_) | Self::Start => {
+                &crate::numeric::rounding::TIME_UNITS
+            }
             _ => &[],
         }
     }

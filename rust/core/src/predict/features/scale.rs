@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::numeric::rounding::roundest_in;
+
 /// The bin of a value that the log leaves empty.
 pub const MISSING: u8 = 0;
 /// The bin of a value that the log cannot tell, such as the hour without start times.
@@ -43,10 +45,7 @@ impl Scale {
         if let Some(&last) = values.last().filter(|_| has_infinity) {
             windows.push((last, 2.0 * last + 1.0));
         }
-        let cut = |(low, high): (f64, f64)| {
-            let unit = units.iter().copied().find(|&unit| unit < high).unwrap_or(1.0);
-            roundest(low / unit, high / unit) * unit
-        };
+        let cut = |(low, high)| roundest_in(low, high, units);
         let mut cuts: Vec<f64> = windows.into_iter().map(cut).collect();
         cuts.sort_unstable_by(f64::total_cmp);
         cuts.dedup();
@@ -95,21 +94,6 @@ impl Scale {
     pub fn is_valid(&self) -> bool {
         self.points().len() <= MOST && self.points().is_sorted_by(|a, b| a < b)
     }
-}
-
-/// The number with the fewest digits that is at least `low` and less than `high`.
-fn roundest(low: f64, high: f64) -> f64 {
-    if low <= 0.0 && 0.0 < high {
-        return 0.0;
-    }
-    let largest = low.abs().max(high.abs()).log10().floor() as i32;
-    let rounded = |exponent: i32| {
-        let power = 10f64.powi(exponent.abs());
-        // A negative power of ten is not exact, so it is never a factor.
-        if exponent < 0 { (low * power).ceil() / power } else { (low / power).ceil() * power }
-    };
-    let mut candidates = (0..15).map(|digits| rounded(largest.saturating_sub(digits).max(-300)));
-    candidates.find(|candidate| (low..high).contains(candidate)).unwrap_or(low)
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@
 
 use super::{Counts, Events, FACTOR_DEPTH, Family};
 use crate::data::sample::MAX_TOTAL;
+use crate::numeric::log_add;
 use crate::util::error::ensure;
 use crate::{Error, Result};
 
@@ -48,11 +49,6 @@ pub enum Verdict {
     Close,
     /// The samples are too small to say.
     Unclear,
-}
-
-/// `ln(exp(a) + exp(b))`.
-fn log_add(a: f64, b: f64) -> f64 {
-    a.max(b) + (-(a - b).abs()).exp().ln_1p()
 }
 
 pub(crate) fn check_delta(delta: f64) -> Result<()> {

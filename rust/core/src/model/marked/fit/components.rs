@@ -17,6 +17,10 @@ const CLEARANCE: f64 = 4.0;
 const STRAYS: f64 = 0.05;
 /// A window of bins whose log likelihood ratio against the fit is below this is taken for noise.
 const SURPRISE: f64 = 4.5;
+/// A fit agrees with its marks if its mean is within this share of theirs, and the share of it below
+/// any value is within this much of theirs, beyond sampling error.
+const MEAN_ERROR: f64 = 0.05;
+const QUANTILE_ERROR: f64 = 0.01;
 /// EM ends when a round gains fewer nats than this.
 const TOLERANCE: f64 = 0.1;
 const MAX_ROUNDS: usize = 24;
@@ -54,6 +58,8 @@ pub(super) struct Fitter<'a> {
     signed: bool,
     /// Whether negative marks here are strays, so that log-normals suit the others.
     mostly_positive: bool,
+    /// Whether each component must have the mean of the marks that it explains.
+    keeps_means: bool,
     /// By `component * bins.len() + bin`: how much of the bin's weight the component explains.
     shares: Vec<f64>,
 }
@@ -63,7 +69,36 @@ impl<'a> Fitter<'a> {
         let all = Bin::of(bins);
         let negative: f64 = bins.iter().take_while(|bin| bin.low < 0.0).map(|bin| bin.weight).sum();
         let mostly_positive = negative <= STRAYS * all.weight;
-        Self { bins, all, tick, signed, mostly_positive, shares: vec![] }
+        Self { bins, all, tick, signed, mostly_positive, keeps_means: false, shares: vec![] }
+    }
+
+    /// Whether `components`, whose weights sum to 1, have about the mean and the quantiles of the marks.
+    pub fn agrees(&self, components: &[(f64, Family)]) -> bool {
+        let average =
+            |of: &dyn Fn(Family) -> f64| components.iter().map(|&(w, f)| w * of(f)).sum::<f64>();
+        let size =
+            self.bins.iter().map(|bin| bin.weight * bin.mean.abs()).sum::<f64>() / self.all.weight;
+        let allowed = QUANTILE_ERROR + self.all.weight.sqrt().recip();
+        let mut seen = 0.0;
+        (average(&Family::mean) - self.all.mean).abs() <= MEAN_ERROR * size
+            && self.bins.windows(2).all(|pair| {
+                // Between two bins, the fit may reach the share that was seen anywhere.
+                seen += pair[0].weight / self.all.weight;
+                let [low, high] = [pair[0].high, pair[1].low].map(|x| average(&|f| f.cdf(x)));
+                low - allowed <= seen && seen <= high + allowed
+            })
+    }
+
+    /// A mixture that [`agrees`](Self::agrees): of few components if they do, else of one for each bin.
+    pub fn faithful(&mut self, limit: usize) -> Components {
+        self.keeps_means = true;
+        let fitted = self.fit(limit).components;
+        if self.agrees(&fitted) {
+            return fitted;
+        }
+        let is_spike = |bin: &Bin| bin.low == bin.high && bin.weight > 2.0;
+        let family = |bin| if is_spike(bin) { self.constant(bin) } else { self.bell(bin) };
+        self.bins.iter().map(|bin| (bin.weight / self.all.weight, family(bin))).collect()
     }
 
     /// What a parameter must gain: between Akaike's price and Schwarz's.
@@ -80,7 +115,7 @@ impl<'a> Fitter<'a> {
             Exponential { rate: 1.0 / part.mean.max(self.tick) }
         } else if let LogNormal { .. } = family {
             let narrowest = (NARROWEST * (self.tick / part.mean).min(1.0)).max(FINEST_LOG);
-            let (mu, variance) = log_normal(part);
+            let (mu, variance) = log_normal(part, self.keeps_means);
             let sigma = (variance + doubt * self.all.log_variance.min(1.0)).sqrt().max(narrowest);
             LogNormal { mu: mu - 0.5 * (sigma * sigma - variance), sigma }
         } else {
@@ -128,6 +163,15 @@ impl<'a> Fitter<'a> {
             likelihood += bin.weight * (largest + sum.ln());
         }
         likelihood
+    }
+
+    /// How many of the marks each of `components` explains.
+    pub fn explained(&mut self, components: &[(f64, Family)]) -> Vec<f64> {
+        if self.bins.is_empty() {
+            return vec![0.0; components.len()];
+        }
+        self.explain(components);
+        self.shares.chunks(self.bins.len()).map(|shares| shares.iter().sum()).collect()
     }
 
     /// The marks that each component explained in the last E step.
@@ -278,9 +322,10 @@ impl<'a> Fitter<'a> {
 ///
 /// Left free, a wide log-normal can have a mean beyond the largest mark, which would ruin the time
 /// remaining. The allowance falls like the sampling error, so true log-normals lose little by it.
-fn log_normal(part: &Bin) -> (f64, f64) {
-    let limit = part.mean.ln() + 1.0 / part.weight.max(1.0).sqrt();
-    if part.log_mean + 0.5 * part.log_variance <= limit {
+/// With `keeps_mean`, it has just that mean.
+fn log_normal(part: &Bin, keeps_mean: bool) -> (f64, f64) {
+    let limit = part.mean.ln() + if keeps_mean { 0.0 } else { 1.0 / part.weight.max(1.0).sqrt() };
+    if !keeps_mean && part.log_mean + 0.5 * part.log_variance <= limit {
         return (part.log_mean, part.log_variance);
     }
     // The likelihood is greatest along `mu + variance / 2 = limit` at this root of its derivative.

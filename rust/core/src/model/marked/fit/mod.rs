@@ -10,6 +10,7 @@ mod cells;
 mod components;
 mod gather;
 mod reals;
+mod relatives;
 
 use std::sync::Arc;
 

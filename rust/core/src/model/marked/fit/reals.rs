@@ -2,12 +2,15 @@
 //!
 //! An edge takes the best of three: its symbol's law, the same components with new weights, or
 //! components of its own. So a rare edge costs nothing, and a busy one is fitted in full.
+//! The likeliest fit can still be far from the mean or the quantiles that people will ask for, so with
+//! enough marks it is checked against those, and replaced if it fails.
 
 use super::Fitted;
 use super::bins::{Bin, Histogram};
 use super::cells::Cells;
 use super::components::{Components, Fitter};
 use super::gather::Group;
+use super::relatives::Relatives;
 use crate::model::marked::{Family, Law, Mixture};
 use crate::{Job, Result, StateId};
 
@@ -18,6 +21,10 @@ const OWN_DENSITY: f64 = 8.0;
 const OWN_MIXTURE: f64 = 40.0;
 /// A mixture of its own also takes this share of the sample's marks, which bounds the time.
 const BUSY: f64 = 1.0 / 2000.0;
+/// From this many marks on, a law must have about their mean and their quantiles.
+const CHECKED: f64 = 100.0;
+/// The share of such a law's mean that may come from its symbol's other edges.
+const BORROWED_MEAN: f64 = 0.01;
 /// How many marks a symbol's law counts as, beside an edge's own.
 const STRENGTH: f64 = 2.0;
 /// A symbol with fewer distinct values than this shows no clock, and takes the sample's finest.
@@ -100,9 +107,12 @@ impl Context {
         };
         let tick = tick.unwrap_or_else(|| constant_tick(&binned.marks));
         let shared = self.overall_law(&binned.marks, tick, SYMBOL_COMPONENTS);
-        let densities = scaled(&shared.components, 1.0 / weight(&shared.components));
-        let own = job.map(&binned.edges, |(state, marks)| {
-            let law = self.edge_law(marks, tick, shared.zero, &densities);
+        let relatives = Relatives::new(&shared, binned.edges.iter().map(|edge| &edge.1));
+        let own = job.map(binned.edges.iter().enumerate(), |(edge, (state, marks))| {
+            let prior = relatives.prior(edge);
+            let Mixture { zero, components } = prior.as_ref().unwrap_or(&shared);
+            let densities = scaled(components, 1.0 / weight(components));
+            let law = self.edge_law(marks, tick, *zero, &densities).or(prior);
             Ok(law.map(|law| (*state, Law::Real(law))))
         })?;
         Ok((Some(Law::Real(shared)), own.into_iter().flatten().collect()))
@@ -112,24 +122,35 @@ impl Context {
     fn overall_law(&self, marks: &Histogram, tick: f64, limit: usize) -> Mixture {
         let mut fitter = Fitter::new(&marks.bins, tick, self.signed());
         let count = fitter.all.weight;
-        let (fitted, moments) = if marks.bins.is_empty() {
+        let (mut fitted, moments) = if marks.bins.is_empty() {
             (vec![], self.all)
         } else if marks.is_discrete {
             (fitter.constants(), fitter.all)
         } else {
             (fitter.fit(limit).components, fitter.all)
         };
+        if limit > 1
+            && count + marks.zeros >= CHECKED
+            && !marks.bins.is_empty()
+            && !fitter.agrees(&fitted)
+        {
+            fitted = fitter.faithful(limit);
+        }
+        let usual = self.zeros / (self.zeros + self.all.weight + 1.0);
+        let novel = novel(marks);
+        let densities = blend(&fitted, count, &self.anywhere(moments), novel);
+        with_zero(marks.zeros + novel * usual, count + novel * (1.0 - usual), densities)
+    }
+
+    /// Wide densities with the mean of `moments`, which keep a surprising mark's density sane.
+    fn anywhere(&self, moments: Bin) -> [(f64, Family); 2] {
         let size = moments.mean.hypot(moments.variance.sqrt());
         let mean = if moments.low < 0.0 { size } else { moments.mean };
         let negative = if self.signed() { 0.5 } else { UNHEARD_OF };
-        let anywhere = [
+        [
             (1.0 - negative, Family::LogNormal { mu: mean.ln() - 0.5 * WIDE * WIDE, sigma: WIDE }),
             (negative, Family::Normal { mean: moments.mean, std: 4.0 * size }),
-        ];
-        let usual = self.zeros / (self.zeros + self.all.weight + 1.0);
-        let novel = novel(marks);
-        let densities = blend(&fitted, count, &anywhere, novel);
-        with_zero(marks.zeros + novel * usual, count + novel * (1.0 - usual), densities)
+        ]
     }
 
     /// The law of an edge's `marks`, unless its symbol's mass at `zero` and `shared` densities do.
@@ -158,6 +179,19 @@ impl Context {
                     components = blend(&own.components, count, shared, novel);
                 }
             }
+        }
+        let chosen = if components.is_empty() { shared } else { &components };
+        if count > 0.0 && count + marks.zeros >= CHECKED && !fitter.agrees(chosen) {
+            let own = match marks.is_discrete {
+                true => fitter.constants(),
+                false => fitter.faithful(SYMBOL_COMPONENTS),
+            };
+            let shared_mean: f64 = shared.iter().map(|(w, family)| w * family.mean().abs()).sum();
+            let borrowed =
+                (BORROWED_MEAN * count * fitter.all.mean.abs() / shared_mean).min(0.5 * novel);
+            let others = blend(&self.anywhere(fitter.all), novel - borrowed, shared, borrowed);
+            components = blend(&own, count, &others, novel);
+            components.retain(|component| component.0 > 0.0);
         }
         let strength = novel * STRENGTH;
         let (zeros, others) = (marks.zeros + strength * zero, count + strength * (1.0 - zero));
