@@ -62,6 +62,9 @@ from ._stats.discrepancy import Discrepancy as Discrepancy
 from ._stats.discrepancy import discrepancy as discrepancy
 from ._stats.discrepancy import words_needed as words_needed
 from ._stats.event import Event as Event
+from ._stats.measure import Estimate as Estimate
+from ._stats.measure import Measurement as Measurement
+from ._stats.measure import measure as measure
 from .pac import learn_pdfa as learn_pdfa
 from .pac._generators import Generator as Generator
 from .pac._generators import MultiprocessedGenerator as MultiprocessedGenerator

@@ -29,6 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--json", action="store_true", help="print JSON, with a key for each question"
     )
+    parser.add_argument(
+        "--data", metavar="FILE", help="also measure --reach and --time-to in these traces"
+    )
     symbols: dict[str, Any] = {"metavar": "SYMBOL", "nargs": "+", "action": "extend"}
     goals: dict[str, Any] = symbols | {"nargs": "*"}
     add = parser.add_argument_group("questions").add_argument
@@ -54,7 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--time-factor", metavar="X", type=float, help="multiplies its durations")
     add("--skip", action="store_true", default=None, help="go on as if it had happened")
     add("--state", metavar="N", type=int, help="only in this state (default: in all)")
-    inputs.add_threads(parser)
+    inputs.add_read_options(parser, count="--data-count")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -65,18 +68,28 @@ def run(arguments: argparse.Namespace) -> int:
             raise ValueError(f"{inputs.flag(option)} is for {' or '.join(map(inputs.flag, users))}")
     if arguments.after and (whole := {"attribution", "guards", "edges", "states"} & {*asked}):
         raise ValueError(f"--after does not apply to --{min(whole)}: ask for that apart")
+    data = _data(arguments)
     model = _model(arguments)
     with warnings.catch_warnings(record=True) as remarks:
         answers = {name: _QUESTIONS[name](model, arguments) for name in asked}
+        measured = {
+            name: _measure(data, name, arguments)
+            for name in asked
+            if data is not None and name in _CONDITIONS["data"]
+        }
     messages = [str(remark.message) for remark in remarks]
     for message in messages:
         warn(message)
     if arguments.json:
         records = {name: record for name, (record, _) in answers.items()}
+        if measured:
+            records["data"] = {name: record for name, (record, _) in measured.items()}
         output.write_json({"after": arguments.after or [], **records, "warnings": messages})
         return 0
-    for _, shown in answers.values():
+    for name, (_, shown) in answers.items():
         if isinstance(shown, str):
+            if name in measured:
+                shown += f"\nIn the data: {measured[name][1]}"
             output.write_text("".join(f"{printable(line)}\n" for line in shown.split("\n")))
         else:
             output.write_csv(shown.columns, shown.iter_rows())
@@ -91,6 +104,47 @@ def _model(arguments: argparse.Namespace) -> pdfalearn.Model:
     ):
         raise ValueError("a what-if takes --adjust SYMBOL, with --odds, --time-factor or --skip")
     return model.adjust(arguments.adjust, **changes) if changes else model
+
+
+def _data(arguments: argparse.Namespace) -> pdfalearn.Sample | None:
+    if arguments.data is None:
+        if options := inputs.read_options_given(arguments):
+            name = "data_count" if options[0] == "count" else options[0]
+            raise ValueError(f"{inputs.flag(name)} says how to read --data FILE, so it needs that")
+        return None
+    for name in inputs.given(arguments, "adjust", "elapsed"):
+        raise ValueError(f"{inputs.flag(name)} cannot be measured in the data: leave out --data")
+    inputs.read_like(inputs.load_model(arguments.model), arguments)
+    return inputs.read_some(arguments.data, arguments)
+
+
+def _measure(data: pdfalearn.Sample, question: str, arguments: argparse.Namespace) -> _Answer:
+    names = ["after", "since", "threads", *["avoid"] * (question == "reach")]
+    goal = getattr(arguments, question) or pdfalearn.END
+    found = pdfalearn.measure(data, goal, **inputs.given(arguments, *names))
+    fields = ("probability", "low", "high", "cases", "open_cases", "method", "is_lower_bound")
+    record = {name: getattr(found, name) for name in fields}
+    if question == "reach":
+        chance = f"{found.probability:.6g} ({found.low:.3g} to {found.high:.3g})"
+        return record, "\n  ".join([chance, *found._remarks()])
+
+    def limits(estimate: pdfalearn.Estimate) -> dict[str, float]:
+        return {"value": estimate.value, **vars(estimate)}
+
+    record |= {"unit": found.unit, "median": limits(found.median)}
+    lines = [str(found)]
+    for level in arguments.quantile or ():
+        time = found.quantile(level)
+        record.setdefault("quantiles", {})[level] = limits(time)
+        lines.append(f"  quantile {level:g}: {found._format_estimate(time)}")
+    if arguments.within is not None:
+        share = found.cdf(arguments.within)
+        record["within"] = limits(share)
+        lines.append(
+            f"  probability of at most {found._format(arguments.within)}: {share:.3g} "
+            f"({share.low:.3g} to {share.high:.3g})"
+        )
+    return record, "\n".join(lines)
 
 
 def _reach(model: pdfalearn.Model, arguments: argparse.Namespace) -> _Answer:
@@ -172,6 +226,7 @@ _QUESTIONS: dict[str, Callable[[pdfalearn.Model, argparse.Namespace], _Answer]] 
 }
 # The options that only some questions take.
 _CONDITIONS = {
+    "data": ["reach", "time_to"],
     "since": ["reach", "expected_count", "time_to"],
     "avoid": ["reach"],
     "elapsed": ["time_to"],

@@ -38,8 +38,11 @@ def add_threads(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threads", metavar="N", type=int, help="default: all cores")
 
 
-def add_read_options(parser: argparse.ArgumentParser) -> None:
-    """Give a command the options that say how its files are read, and `--threads`."""
+def add_read_options(parser: argparse.ArgumentParser, **flags: str) -> None:
+    """Give a command the options that say how its files are read, and `--threads`.
+
+    `flags` spells those whose usual flag the command uses for something else.
+    """
     add_threads(parser)
     add = parser.add_argument_group("reading files").add_argument
     for name, option in _OPTIONS.items():
@@ -49,7 +52,7 @@ def add_read_options(parser: argparse.ArgumentParser) -> None:
             settings["action"] = _Append
         elif settings.get("action") == "store_true" and option.default is None:
             settings["action"] = argparse.BooleanOptionalAction
-        add(flag(name), default=None, **settings)
+        add(flags.get(name, flag(name)), dest=name, default=None, **settings)
     add("--no-time", dest="time", action="store_false", default=None, help="ignore the times")
     add("--no-case", dest="case", action="store_false", default=None, help="one stream of events")
     add(
@@ -70,6 +73,10 @@ def add_read_options(parser: argparse.ArgumentParser) -> None:
 def given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
     """Those of the options that the user gave. The others keep their defaults in the call."""
     return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
+
+def read_options_given(arguments: argparse.Namespace) -> list[str]:
+    return list(given(arguments, *_OPTIONS))
 
 
 def flag(name: str) -> str:

@@ -10,6 +10,7 @@ from . import certify as certify
 from . import detector as detector
 from . import distance as distance
 from . import formats as formats
+from . import incidence as incidence
 from . import marked as marked
 from . import mdp as mdp
 from . import monitoring as monitoring

@@ -22,6 +22,7 @@ const SUBMODULES: &[(&str, Register)] = &[
     ("detector", detect::register),
     ("distance", model::distance::register),
     ("formats", formats::register),
+    ("incidence", stats::incidence::register),
     ("marked", model::marked::register),
     ("mdp", mdp::register),
     ("monitoring", stats::changes::register),

@@ -2,3 +2,4 @@
 
 pub mod changes;
 pub mod discrepancy;
+pub mod incidence;

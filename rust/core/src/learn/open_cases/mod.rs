@@ -104,7 +104,7 @@ impl OpenCases {
             endings[row] = Ending::Open;
         }
         let is_short = states.cut_short(is_cut, sample.total() as f64);
-        let sample = sample.clone().with_endings(endings)?;
+        let sample = watched.clone().with_endings(endings)?;
         Ok(Self {
             continued: sample.continued(&next),
             borrowers: open.into_iter().filter(|&row| next[row].is_some()).collect(),
