@@ -17,6 +17,7 @@ NAMES = [
     *["two words", "tab\there", "line\nend", "cr\r", "", " ", '"', "\\", "%20", "%", "é", "雪"],
     *["\0", "<eps>", "<percent-encoded>", "0", "7up", "// x", "*/", "a-b", "a_b", "\u2028", "#"],
     *["end", "start", "init", "deadlock", "module", "true", "P", "s_", "last_", "min", "ma"],
+    *["atLeastOneOf", "atMostOneOf", "exactlyOneOf"],
 ]
 SMOOTHED = learn(REBER.sample(300, seed=0))
 MODELS = {
@@ -99,6 +100,35 @@ def test_what_ebi_writes_loads_again(tmp_path):
     path.write_text(ebi.convert_stochastic_deterministic_finite_automaton(path.read_text()))
     words = words_of(SMOOTHED)
     assert_same(np.exp(load(path).log_probability(words)), SMOOTHED, words)
+
+
+def test_a_symbol_named_end_leaves_that_label_to_the_end(tmp_path):
+    peer("stormpy")
+    model = learn([["end", "x"], ["x"], ["x"], ["x"]] * 50, smoothing=False)
+    found = peers.storm_values(model, ['P=? [F "end"]', 'P=? [F "end_"]'], tmp_path)
+    assert found == pytest.approx([1, 0.25])
+
+
+@pytest.mark.parametrize("symbols", [[2, 1], [1, 2], [0, 1], [1, 0], [3, 1]])
+def test_an_fst_loads_alike_with_names_and_with_numbers(symbols, tmp_path):
+    model = PDFA(
+        1, 2, {0: {symbols[0]: (0, 0.6), symbols[1]: (0, 0.3)}}, stop=[0.1], symbols=symbols
+    )
+    path, table = export(model, tmp_path / "model.fst.txt")
+    assert load(path).get_probability(symbols[:1]) == pytest.approx(0.06)
+    numbers = dict(line.split() for line in table.read_text().splitlines())
+    lines = [line.split() for line in path.read_text().splitlines()]
+    path.write_text(
+        "".join(" ".join([*f[:2], *map(numbers.get, f[2:4]), *f[4:], "\n"]) for f in lines)
+    )
+    assert load(path).get_probability(symbols[:1]) == pytest.approx(0.06)
+
+
+def test_labels_that_may_be_names_or_other_names_numbers_are_refused(tmp_path):
+    (tmp_path / "model.fst.txt").write_text("0 1 1 1 0.5108256\n0 1 2 2 0.9162907\n1\n")
+    (tmp_path / "model.syms").write_text("<eps> 0\n2 1\n1 2\n")
+    with pytest.raises(ValueError, match="both a name and another name's number"):
+        load(tmp_path / "model.fst.txt")
 
 
 def test_storm_answers_questions_as_the_model_does(tmp_path):

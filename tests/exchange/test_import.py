@@ -138,11 +138,9 @@ def test_flexfringe_s_counts_are_the_probabilities():
     assert sum(edge.count for edge in model.edges() if edge.state == 0) == len(words)
 
 
-def test_without_its_sinks_a_warning_says_what_is_missing(tmp_path):
-    with pytest.warns(UserWarning, match=f"lacks the targets of .* keep {SINKS}"):
-        model = load(shutil.copy(FLEXFRINGE / MAIN, tmp_path))
-    assert model.next_events([0]) == load(FLEXFRINGE / MAIN).next_events([0])
-    assert np.isfinite(model.log_probability(read(FLEXFRINGE / "reber", format="abbadingo"))).all()
+def test_without_its_sinks_it_is_refused(tmp_path):
+    with pytest.raises(FormatError, match=f"lacks the state .* keep {SINKS}"):
+        load(shutil.copy(FLEXFRINGE / MAIN, tmp_path))
 
 
 def test_the_sinks_alone_are_refused():

@@ -9,12 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from .._model.model import PDFA
-from .._util.messages import quote, warn
-from .._util.text import counted
-from .foreign import Foreign, member, parse_json, whole_number
-
-# The state that stands for all those that the files lack.
-_ELSEWHERE = "elsewhere"
+from .._util.messages import quote
+from .foreign import Foreign, Step, member, parse_json, whole_number
 
 # How often each symbol followed a node, with `None` for the end.
 _Counts = Counter[str | None]
@@ -31,25 +27,19 @@ def read(text: str, path: Path) -> PDFA:
         except ValueError as error:
             raise ValueError(f"{sinks.name}: {error}") from None
 
-    model, lost = Foreign(), 0
+    steps: list[Step] = []
     for node, counts in nodes.items():
         total = counts.total()
         for symbol, count in counts.items():
-            target: int | str | None = None if symbol is None else targets.get((node, symbol))
-            if symbol is not None and target not in nodes:
-                target, lost = _ELSEWHERE, lost + 1
-            model.add(node, symbol, target, count / total, count)
-    if lost:
-        _add_elsewhere(model, nodes)
+            target = node if symbol is None else targets.get((node, symbol))
+            if target is None or target not in nodes:
+                raise ValueError(
+                    f"it lacks the state that symbol {quote(symbol)} leads to from state {node}: "
+                    f"run FlexFringe with --outputsinks 1, and keep {sinks.name} beside this file"
+                )
+            steps.append((node, symbol, target, count / total, count))
     alphabet = document.get("alphabet")
-    built = model.model(root, map(str, alphabet) if isinstance(alphabet, list) else ())
-    if lost:
-        warn(
-            f"{path} lacks the targets of {counted(lost, 'edge')}, which now lead to one more "
-            "state, with the overall frequencies. For the whole model, run FlexFringe with "
-            f"--outputsinks 1, and keep {sinks.name} beside this file"
-        )
-    return built
+    return Foreign.of(steps).model(root, map(str, alphabet) if isinstance(alphabet, list) else ())
 
 
 def _root(document: dict[str, Any]) -> int:
@@ -121,14 +111,3 @@ def _add_sinks(
     ]
     if stale:
         raise ValueError(f"state {stale[0]} does not fit the main file: are they from two runs?")
-
-
-def _add_elsewhere(model: Foreign, nodes: dict[int, _Counts]) -> None:
-    """A state that loops with the overall frequencies, and can stop even if no known node does."""
-    overall: _Counts = Counter({None: 1})
-    for counts in nodes.values():
-        overall.update(counts)
-    for symbol, count in overall.items():
-        model.add(
-            _ELSEWHERE, symbol, None if symbol is None else _ELSEWHERE, count / overall.total()
-        )

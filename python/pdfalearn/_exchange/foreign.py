@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import json
-import math
 import re
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from itertools import pairwise
+from typing import Any, TypeAlias
 
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .. import _native
 from .._data.symbols import Symbol
 from .._model.model import PDFA
 from .._util.messages import quote
@@ -15,102 +20,105 @@ from .._util.messages import quote
 # Files round their numbers: OpenFst's usual weights are 32-bit floats.
 TOLERANCE = 1e-5
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+# The code of stopping, among those of the symbols.
+_STOP = -1
 
-
-class _Step(NamedTuple):
-    # `None` for stopping.
-    target: int | str | None
-    probability: float
-    # How often it was seen, or 0 if the file does not say.
-    seen: int
+_Integers: TypeAlias = NDArray[np.int64]
+# A state, a symbol, the next state, the probability, and how often the step was seen.
+Step: TypeAlias = tuple[int, str | None, int, float, int]
 
 
 class Foreign:
-    """The steps of each state, by the text of their symbol, which is `None` for stopping."""
+    """A model's steps, as columns. Stopping has the symbol `None`, and its own state as the next.
 
-    def __init__(self) -> None:
-        self.states: dict[int | str, dict[str | None, _Step]] = {}
+    `seen` is how often each step was taken, if the file says.
+    """
 
-    def add(
+    def __init__(
         self,
-        state: int | str,
-        symbol: str | None,
-        target: int | str | None,
-        probability: float,
-        seen: int = 0,
+        states: ArrayLike,
+        symbols: Sequence[str | None],
+        targets: ArrayLike,
+        probabilities: ArrayLike,
+        seen: ArrayLike = 0,
     ) -> None:
-        """Add a step, or with `None` for the symbol and the target, a stop."""
-        steps = self.states.setdefault(state, {})
-        what = "stopping" if symbol is None else f"symbol {quote(symbol)}"
-        if not 0 <= probability <= 1 + TOLERANCE:
-            raise ValueError(
-                f"state {state} is not normalised: {what} has probability {probability}"
-            )
-        if probability > 0:
-            if symbol in steps:
-                raise ValueError(
-                    f"state {state} is not deterministic: it has two entries for {what}"
-                )
-            steps[symbol] = _Step(target, probability, seen)
+        self._names = sorted(set(symbols) - {None}, key=_natural_order)  # type: ignore[arg-type]
+        code_of = {None: _STOP} | {name: code for code, name in enumerate(self._names)}
+        codes = np.fromiter(map(code_of.__getitem__, symbols), np.int64, len(symbols))
+        sources, chances = np.asarray(states, np.int64), np.asarray(probabilities, float)
+        for at in np.flatnonzero(~((chances >= 0) & (chances <= 1 + TOLERANCE)))[:1]:
+            cause = f"{self._step(codes[at])} has probability {chances[at]}"
+            raise ValueError(f"state {sources[at]} is not normalised: {cause}")
+        self._listed = sources
+        rows = np.lexsort((codes, sources))
+        rows = rows[chances[rows] > 0]
+        self._states, self._codes, self._chances = sources[rows], codes[rows], chances[rows]
+        self._targets = np.asarray(targets, np.int64)[rows]
+        self._seen = np.broadcast_to(np.asarray(seen, np.uint64), len(codes))[rows]
+        for at in np.flatnonzero((np.diff(self._states) == 0) & (np.diff(self._codes) == 0))[:1]:
+            cause = f"it has two entries for {self._step(self._codes[at])}"
+            raise ValueError(f"state {self._states[at]} is not deterministic: {cause}")
 
-    def model(self, initial: int | str, symbols: Iterable[str] = ()) -> PDFA:
+    @classmethod
+    def of(cls, steps: Sequence[Step]) -> Foreign:
+        return cls(*(zip(*steps, strict=True) if steps else [()] * 5))
+
+    def _step(self, code: int) -> str:
+        return "stopping" if code == _STOP else f"symbol {quote(self._names[code])}"
+
+    def model(self, initial: int, symbols: Iterable[str] = ()) -> PDFA:
         """The states that `initial` reaches: it first, and the others by their numbers.
 
         The alphabet starts with `symbols`. Its names are integers, if they all look so.
         """
-        for state in self.states:
-            self._check_total(state)
-        order = sorted(self._reached(initial), key=lambda s: (s != initial, isinstance(s, str), s))
-        # A last state that only stops is the final state, which has no row.
-        has_final = len(order) > 1 and set(self.states[order[-1]]) == {None}
-        numbers: dict[int | str | None, int] = {state: n for n, state in enumerate(order)}
-        numbers[None] = len(order) - has_final
-        used = {symbol for state in order for symbol in self.states[state] if symbol is not None}
-        names = list(dict.fromkeys([*symbols, *sorted(used, key=_natural_order)]))
-        indices: dict[str | None, int] = {name: index for index, name in enumerate(names)}
-
-        def row(state: int | str) -> dict[str, Any]:
-            total = self._total(state)
-            scale = 1.0 if math.isclose(total, 1, rel_tol=1e-14) else total
-            steps = self.states[state].items()
-            return {
-                "edges": [(indices.get(s), numbers[to], p / scale, n) for s, (to, p, n) in steps]
-            }
-
-        # Only the saved form can give edges their counts.
-        body = {"symbols": _typed(names), "states": [row(s) for s in order[: numbers[None]]]}
-        envelope = {"format": "pdfalearn", "version": 1, "kind": "pdfa", "model": body}
-        return PDFA._from_json(json.dumps(envelope))
-
-    def _total(self, state: int | str) -> float:
-        return math.fsum(step.probability for step in self.states.get(state, {}).values())
-
-    def _check_total(self, state: int | str) -> None:
-        if abs((total := self._total(state)) - 1) > TOLERANCE:
+        # From here on, a state is its index in `ids`.
+        ids = np.unique(np.concatenate([[initial], self._listed, self._targets]))
+        states, targets = np.searchsorted(ids, self._states), np.searchsorted(ids, self._targets)
+        start, is_stop = int(np.searchsorted(ids, initial)), self._codes == _STOP
+        reached = _reached([start], states, targets, len(ids))
+        totals = np.bincount(states, self._chances, len(ids))
+        is_checked = np.isin(ids, self._listed) | np.isin(np.arange(len(ids)), reached)
+        for state in np.flatnonzero(is_checked & (np.abs(totals - 1) > TOLERANCE))[:1]:
             raise ValueError(
-                f"state {state} is not normalised: its probabilities, with that of stopping, sum "
-                f"to {total:.9g}, not 1"
+                f"state {ids[state]} is not normalised: its probabilities, with that of stopping, "
+                f"sum to {totals[state]:.9g}, not 1"
             )
+        ending = set(_reached(states[is_stop].tolist(), targets, states, len(ids)))
+        for stuck in (state for state in reversed(reached) if state not in ending):
+            raise ValueError(f"state {ids[stuck]} cannot end: no path from it ever stops")
 
-    def _reached(self, initial: int | str) -> list[int | str]:
-        """The states that words reach, each of which must have a way to end."""
-        reached = [initial]
-        sources: dict[int | str | None, list[int | str]] = {initial: [], None: []}
-        for state in reached:
-            self._check_total(state)
-            for target, _, _ in self.states[state].values():
-                if target is not None and target not in sources:
-                    reached.append(target)
-                sources.setdefault(target, []).append(state)
-        ending, pending = set(sources[None]), list(sources[None])
-        while pending:
-            new = set(sources[pending.pop()]) - ending
-            ending |= new
-            pending += new
-        for state in reversed(reached):
-            if state not in ending:
-                raise ValueError(f"state {state} cannot end: no path from it ever stops")
-        return reached
+        order = [start, *sorted(reached[1:])]
+        # A last state that only stops is the final state, which has no row.
+        size = len(order) - (len(order) > 1 and bool(is_stop[states == order[-1]].all()))
+        numbers = np.full(len(ids), size)
+        numbers[order[:size]] = np.arange(size)
+        rows = np.flatnonzero(numbers[states] < size)
+        used = (self._names[code] for code in np.unique(self._codes[rows]) if code != _STOP)
+        indices = {name: index for index, name in enumerate(dict.fromkeys([*symbols, *used]))}
+        index_of = np.array([*(indices.get(name, _STOP) for name in self._names), _STOP])
+        scales = np.where(np.abs(totals - 1) <= 1e-14, 1.0, totals)
+        core = _native.Model.from_edges(
+            _typed([*indices]),
+            numbers[states[rows]],
+            index_of[self._codes[rows]],
+            np.where(is_stop, size, numbers[targets])[rows],
+            (self._chances / scales[states])[rows],
+            self._seen[rows],
+        )
+        return PDFA._wrap(core)
+
+
+def _reached(starts: list[int], sources: _Integers, targets: _Integers, size: int) -> list[int]:
+    """The states that edges lead to from `starts`, breadth first."""
+    order = np.argsort(sources, kind="stable")
+    following = targets[order].tolist()
+    spans = [*pairwise(np.searchsorted(sources[order], np.arange(size + 1)).tolist())]
+    reached, known = list(starts), set(starts)
+    for state in reached:
+        new = set(following[slice(*spans[state])]) - known
+        known |= new
+        reached += sorted(new)
+    return reached
 
 
 def _natural_order(name: str) -> tuple[bool, int, str]:
@@ -119,6 +127,15 @@ def _natural_order(name: str) -> tuple[bool, int, str]:
 
 def _typed(names: list[str]) -> list[Symbol]:
     return [*map(int, names)] if all(map(_INTEGER.fullmatch, names)) else [*names]
+
+
+def whole_numbers(values: Sequence[Any], what: Callable[[int], str]) -> _Integers:
+    """`whole_number` of each. `what` names the value at an index."""
+    with suppress(ValueError):
+        if set(map(type, values)) <= {int, str}:
+            numbers = {value: whole_number(value, "") for value in set(values)}
+            return np.fromiter(map(numbers.__getitem__, values), np.int64, len(values))
+    return np.array([whole_number(value, what(index)) for index, value in enumerate(values)])
 
 
 def whole_number(value: object, what: str) -> int:

@@ -12,7 +12,7 @@ _FORMATS: tuple[tuple[str, str, Callable[[str, Path], PDFA]], ...] = (
     ("a PAutomaC model", r"\s*I\s*:", pautomac.read),
     ("OpenFst text", r"\s*[0-9]+(\s|$)", openfst.read),
     ("FlexFringe's JSON", r'\s*\{.*"nodes"\s*:\s*\[', flexfringe.read),
-    ("Ebi's .sdfa", r'\s*\{.*"(transitions|initialState)"\s*:', sdfa.read),
+    ("Ebi's .sdfa", r'\s*\{.*?"(transitions|initialState)"\s*:', sdfa.read),
 )
 
 

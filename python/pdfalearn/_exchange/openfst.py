@@ -6,14 +6,18 @@ number is 0 is epsilon.
 """
 
 import math
+import operator
 from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
 
 from .._model.model import PDFA
 from .._util.messages import quote
 from . import symbol_table
 from .flat import Flat
-from .foreign import Foreign, real_number, whole_number
-from .symbol_table import Table
+from .foreign import Foreign, real_number, whole_numbers
+from .symbol_table import Lines, Table
 
 
 def write(model: Flat, path: Path) -> dict[Path, str]:
@@ -31,40 +35,45 @@ def _weight(probability: float) -> float:
 
 
 def read(text: str, path: Path) -> PDFA:
-    lines = list(symbol_table.lines(text))
-    arcs = [fields for _, fields in lines if len(fields) > 2]
-    sizes = {len(fields) for fields in arcs}
+    lines = Lines(text)
+    arcs, stops = np.flatnonzero(lines.sizes > 2), np.flatnonzero(lines.sizes <= 2)
+    sizes, labels = lines.sizes[arcs], lines.fields(arcs, 2)
     # Four fields are an acceptor's arc with a weight, or a transducer's without.
-    is_transducer = 5 in sizes or (sizes == {4} and all(arc[2] == arc[3] for arc in arcs))
+    is_transducer = 5 in sizes or ((sizes == 4).all() and labels == lines.fields(arcs, 3))
     weight_at = 4 if is_transducer else 3
     stems = dict.fromkeys([path.stem, path.name.partition(".")[0]])
     places = (path.with_name(stem + ending) for stem in stems for ending in (".syms", ".isyms"))
     table = Table.beside(path, *places)
-    symbols = _symbols({arc[2] for arc in arcs}, table)
+    symbol_of = _symbols(set(labels), table)
+    symbols = list(map(symbol_of.__getitem__, labels))
 
-    model = Foreign()
-    for line, fields in lines:
-        state = whole_number(fields[0], f"line {line}: the state")
-        if len(fields) <= 2:
-            model.add(state, None, None, _probability(fields[1:], line))
-            continue
-        if len(fields) not in (weight_at, weight_at + 1):
-            raise ValueError(f"line {line}: an arc has {weight_at} fields and perhaps a weight")
-        if is_transducer and fields[2] != fields[3]:
-            raise ValueError(
-                f"line {line}: state {state} has an arc whose input and output differ; fstproject "
-                "makes an acceptor of a transducer"
-            )
-        if (symbol := symbols[fields[2]]) is None:
-            hint = "" if table else f"; if it is a symbol, list it in {path.name}.syms"
-            raise ValueError(
-                f"line {line}: state {state} is not deterministic: its arc on "
-                f"{quote(fields[2])} is an epsilon arc{hint}"
-            )
-        target = whole_number(fields[1], f"line {line}: the next state")
-        model.add(state, symbol, target, _probability(fields[weight_at:], line))
+    def numbers(rows: NDArray[np.intp], position: int, what: str) -> NDArray[np.int64]:
+        return whole_numbers(
+            lines.fields(rows, position), lambda at: f"{lines.place(rows[at])}: {what}"
+        )
+
+    rows = np.concatenate([arcs, stops])
+    states = numbers(rows, 0, "the state")
+    for row in arcs[(sizes < weight_at) | (sizes > weight_at + 1)][:1]:
+        raise ValueError(f"{lines.place(row)}: an arc has {weight_at} fields and perhaps a weight")
+    if is_transducer and labels != (outputs := lines.fields(arcs, 3)):
+        at = list(map(operator.eq, labels, outputs)).index(False)
+        raise ValueError(
+            f"{lines.place(arcs[at])}: state {states[at]} has an arc whose input and output "
+            "differ; fstproject makes an acceptor of a transducer"
+        )
+    if None in symbols:
+        at = symbols.index(None)
+        hint = "" if table else f"; if it is a symbol, list it in {path.name}.syms"
+        raise ValueError(
+            f"{lines.place(arcs[at])}: state {states[at]} is not deterministic: its arc on "
+            f"{quote(labels[at])} is an epsilon arc{hint}"
+        )
+    targets = np.concatenate([numbers(arcs, 1, "the next state"), states[len(arcs) :]])
+    chances = np.append(_probabilities(lines, arcs, weight_at), _probabilities(lines, stops, 1))
+    model = Foreign(states, [*symbols, *[None] * len(stops)], targets, chances)
     alphabet = [table.name(own) for n, own in table.fields.items() if n] if table else []
-    return model.model(int(lines[0][1][0]), alphabet)
+    return model.model(int(states[rows.argmin()]), alphabet)
 
 
 def _symbols(labels: set[str], table: Table | None) -> dict[str, str | None]:
@@ -74,13 +83,29 @@ def _symbols(labels: set[str], table: Table | None) -> dict[str, str | None]:
         return {label: None if label in epsilons else label for label in labels}
     by_name = {own: table.name(own) if n else None for n, own in table.fields.items()}
     by_number = {str(n): by_name[own] for n, own in table.fields.items()}
-    for symbols in by_name, by_number:
-        if labels <= symbols.keys():
-            return symbols
-    raise ValueError(f"{table.path.name} lacks the label {quote(min(labels - by_name.keys()))}")
+    fitting = [symbols for symbols in (by_name, by_number) if labels <= symbols.keys()]
+    if not fitting:
+        lacking = quote(min(labels - by_name.keys()))
+        raise ValueError(f"{table.path.name} lacks the label {lacking}")
+    # Epsilon arcs are refused, so a reading that has none is the one that was meant.
+    fitting = [own for own in fitting if None not in map(own.get, labels)] or fitting[:1]
+    for label in sorted(label for label in labels if fitting[0][label] != fitting[-1][label]):
+        raise ValueError(
+            f"the label {label} is both a name and another name's number in {table.path.name}. "
+            "If the labels are names, move that table away. If they are numbers, print the FST "
+            "with --isymbols and --osymbols first"
+        )
+    return fitting[0]
 
 
-def _probability(weight: list[str], line: int) -> float:
-    nats = real_number(weight[0], f"line {line}: the weight") if weight else 0.0
+def _probabilities(lines: Lines, rows: NDArray[np.intp], position: int) -> NDArray[np.float64]:
+    """From the weights that these lines have at `position`. A line without one has the weight 0."""
+    has_weight, nats = lines.sizes[rows] > position, np.zeros(len(rows))
+    texts = lines.fields(rows[has_weight], position)
+    try:
+        nats[has_weight] = np.fromiter(map(float, texts), float, len(texts))
+    except ValueError:
+        for row, text in zip(rows[has_weight], texts, strict=True):
+            real_number(text, f"{lines.place(row)}: the weight")
     # A far more negative weight would overflow, and is no probability either.
-    return math.exp(-max(nats, -700))
+    return np.exp(-np.maximum(nats, -700))

@@ -12,7 +12,7 @@ from .._model.model import PDFA
 from .._util.messages import quote
 from . import symbol_table
 from .flat import Flat
-from .foreign import TOLERANCE, Foreign, real_number, whole_number
+from .foreign import TOLERANCE, Foreign, Step, real_number, whole_number
 from .symbol_table import Table
 
 _KEYS = {"I": "(state)", "F": "(state)", "S": "(state,symbol)", "T": "(state,symbol,state)"}
@@ -61,9 +61,7 @@ def read(text: str, path: Path) -> PDFA:
                 f"{other} and {target}"
             )
 
-    model = Foreign()
-    for (state,), stop in sections["F"].items():
-        model.add(state, None, None, stop)
+    steps: list[Step] = [(state, None, state, stop, 0) for (state,), stop in sections["F"].items()]
     for (state, symbol), share in sections["S"].items():
         target, chance = targets.get((state, symbol), (0, 0.0))
         if abs(chance - 1) > TOLERANCE:
@@ -74,8 +72,10 @@ def read(text: str, path: Path) -> PDFA:
         if table and symbol not in table.fields:
             raise ValueError(f"{table.path.name} lacks the number {symbol}")
         name = table.name(table.fields[symbol]) if table else str(symbol)
-        model.add(state, name, target, share * max(1 - sections["F"].get((state,), 0), 0))
-    return model.model(starts[0], map(table.name, table.fields.values()) if table else ())
+        steps.append((state, name, target, share * max(1 - sections["F"].get((state,), 0), 0), 0))
+    return Foreign.of(steps).model(
+        starts[0], map(table.name, table.fields.values()) if table else ()
+    )
 
 
 def _sections(text: str) -> dict[str, _Section]:

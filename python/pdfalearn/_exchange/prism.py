@@ -23,7 +23,7 @@ _RESERVED = """
     dtmc endinit endinvariant endmodule endobservables endplayer endrewards endsystem false filter
     floor formula func global init int invariant label log ma max mdp min mod module
     nondeterministic observable observables of player pomdp popta pow prob probabilistic pta rate
-    rewards round smg stochastic system true model_ s_ last_
+    rewards round smg stochastic system true atLeastOneOf atMostOneOf exactlyOneOf model_ s_ last_
 """
 _STATE, _LAST = "s_", "last_"
 
@@ -41,7 +41,7 @@ def write_chain(model: Flat, path: Path, more: Labels) -> dict[Path, str]:
     ]
     commands.append(_command("", ended, [(stop_index, ended, 1.0)]))
     sets = _own_labels(model.symbols) | _asked(more, Names("symbol", model.symbols))
-    *names, end = _identifiers([*sets, "end"])
+    end, *names = _identifiers(["end", *sets])
     notes = [*model.dropped, f'the label "{end}" holds once the trace has ended']
     notes += _renamings("label", [*sets], names)
     labels = dict(zip(names, sets.values(), strict=True)) | {end: [stop_index]}

@@ -6,18 +6,28 @@ nearby fraction, so only fractions are written.
 """
 
 import json
+import math
+import operator
 import re
-from collections import defaultdict
+from contextlib import suppress
+from decimal import Decimal
 from fractions import Fraction
+from itertools import pairwise
 from pathlib import Path
+from typing import Any, get_args
 
+import numpy as np
+from numpy.typing import NDArray
+
+from .._data.columns import objects
 from .._model.model import PDFA
 from .._util.messages import quote
 from .flat import Flat
-from .foreign import Foreign, member, parse_json, whole_number
+from .foreign import Foreign, member, parse_json, whole_number, whole_numbers
 
 # The exponent is short, since it is multiplied out.
 _NUMBER = re.compile(r"-?(\d+/0*[1-9]\d*|(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?)", re.ASCII)
+_DIGITS = dict.fromkeys(map(ord, "0123456789"))
 
 
 def write(model: Flat, path: Path) -> dict[Path, str]:
@@ -42,24 +52,55 @@ def _summing_to_one(probabilities: list[float]) -> list[Fraction]:
 def read(text: str, _: Path) -> PDFA:
     document = parse_json(text)
     initial = whole_number(member(document, "initialState", int | str, "the model"), "initialState")
-    model = Foreign()
-    taken: dict[int, Fraction] = defaultdict(Fraction, {initial: Fraction()})
-    for number, transition in enumerate(member(document, "transitions", list, "the model")):
-        place = f"transition {number}"
-        state, target = (
-            whole_number(member(transition, key, int | str, place), f'{place}: "{key}"')
-            for key in ("from", "to")
-        )
-        label = str(member(transition, "label", int | str, place))
-        given = str(member(transition, "prob", int | float | str, place)).strip()
+    transitions = member(document, "transitions", list, "the model")
+
+    def column(key: str, kind: Any) -> list[Any]:
+        with suppress(KeyError, TypeError):
+            values = list(map(operator.itemgetter(key), transitions))
+            if set(map(type, values)) <= set(get_args(kind)):
+                return values
+        return [member(own, key, kind, f"transition {n}") for n, own in enumerate(transitions)]
+
+    states = whole_numbers(column("from", int | str), 'transition {}: "from"'.format)
+    targets = whole_numbers(column("to", int | str), 'transition {}: "to"'.format)
+    labels = list(map(str, column("label", int | str)))
+    tops, bottoms = _fractions(list(map(str, column("prob", int | float | str))), states)
+    chances = np.fromiter(map(operator.truediv, tops, bottoms), float, len(tops))
+    everywhere = np.unique(np.concatenate([[initial], states, targets]))
+    order = np.argsort(states, kind="stable")
+    ends = np.searchsorted(states[order], everywhere, side="right").tolist()
+    tops, bottoms = (objects(part)[order].tolist() for part in (tops, bottoms))
+    stops = [_left_of_one(tops[a:b], bottoms[a:b]) for a, b in pairwise([0, *ends])]
+    sources, targets = np.append(states, everywhere), np.append(targets, everywhere)
+    model = Foreign(sources, [*labels, *[None] * len(stops)], targets, np.append(chances, stops))
+    return model.model(initial)
+
+
+def _fractions(texts: list[str], states: NDArray[np.int64]) -> tuple[list[int], list[int]]:
+    """The numerators and the denominators."""
+    joined = " ".join(texts)
+    # Most files have only short, plain fractions, which need no look one by one.
+    if joined.translate(_DIGITS) == " ".join("/" * len(texts)):
+        with suppress(ValueError):
+            numbers = list(map(int, joined.replace("/", " ").split(" ")))
+            tops, bottoms = numbers[::2], numbers[1::2]
+            if 0 not in bottoms and all(map(operator.le, tops, bottoms)):
+                return tops, bottoms
+    ratios = []
+    for number, given in enumerate(map(str.strip, texts)):
+        place, state = f"transition {number}", states[number]
         if not _NUMBER.fullmatch(given):
             raise ValueError(f"{place}, of state {state}: {quote(given)} is not a probability")
-        chance = Fraction(given)
-        if abs(chance) > 2:
+        top, _, bottom = given.partition("/")
+        ratios.append((int(top), int(bottom)) if bottom else Decimal(top).as_integer_ratio())
+        if abs(ratios[-1][0]) > 2 * ratios[-1][1]:
             raise ValueError(f"state {state} is not normalised: {place} has {quote(given)}")
-        model.add(state, label, target, float(chance))
-        taken[state] += chance
-        taken.setdefault(target, Fraction())
-    for state, total in taken.items():
-        model.add(state, None, None, max(float(1 - total), 0.0))
-    return model.model(initial)
+    return [top for top, _ in ratios], [bottom for _, bottom in ratios]
+
+
+def _left_of_one(tops: list[int], bottoms: list[int]) -> float:
+    """What some fractions leave of 1. It is exact, so that a tiny rest keeps its digits."""
+    common = math.lcm(*set(bottoms))
+    factors = {bottom: common // bottom for bottom in set(bottoms)}
+    taken = sum(map(operator.mul, tops, map(factors.__getitem__, bottoms)))
+    return max((common - taken) / common, 0.0)

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count, islice
 from pathlib import Path
 from urllib.parse import quote as percent_encode
 from urllib.parse import unquote
 
+import numpy as np
+from numpy.typing import NDArray
+
+from .._data.columns import objects
 from .._data.symbols import Symbol
 from .._util.messages import quote, warn
 from .foreign import whole_number
@@ -32,7 +36,19 @@ def write(symbols: Sequence[Symbol], *, epsilon: bool) -> tuple[list[str], str]:
     if is_escaped:
         names = [_escape(name, index) for index, name in enumerate(names)]
     entries = [EPSILON] * epsilon + names + [_ESCAPED] * is_escaped
-    return names, "".join(f"{name}\t{number}\n" for number, name in enumerate(entries))
+    numbers = _numbers(entries) if epsilon else range(len(entries))
+    return names, "".join(f"{name}\t{n}\n" for name, n in zip(entries, numbers, strict=True))
+
+
+def _numbers(entries: list[str]) -> Sequence[int]:
+    """A number for each, from 0 for epsilon, that is not the name of another.
+
+    An FST can be printed with names or with numbers, and the text does not say which.
+    """
+    names = set(entries)
+    if all(name == str(n) or str(n) not in names for n, name in enumerate(entries) if n):
+        return range(len(entries))
+    return [0, *islice((n for n in count(1) if str(n) not in names), len(entries) - 1)]
 
 
 def _is_plain(name: str) -> bool:
@@ -50,11 +66,30 @@ def _escape(name: str, index: int) -> str:
     return short
 
 
-def lines(text: str) -> Iterator[tuple[int, list[str]]]:
-    """The number and the fields of each line that has any. Only spaces and tabs part fields."""
-    for number, line in enumerate(text.split("\n"), 1):
-        if fields := re.findall(r"[^ \t]+", line):
-            yield number, fields
+class Lines:
+    """The lines of a text that have any fields. Only spaces and tabs part fields.
+
+    Attributes:
+        sizes: How many fields each has.
+    """
+
+    def __init__(self, text: str) -> None:
+        spaced = text.replace("\t", " ").replace("\n", " ")
+        self._fields = objects(filter(None, spaced.split(" ")))
+        characters = np.frombuffer(f"\n{text}\n".encode(), np.uint8)
+        is_gap = (characters == ord(" ")) | (characters == ord("\t")) | (characters == ord("\n"))
+        starts = np.flatnonzero(is_gap[:-1] & ~is_gap[1:])
+        firsts = np.searchsorted(starts, np.flatnonzero(characters == ord("\n")))
+        self._indices = np.flatnonzero(np.diff(firsts))
+        self._firsts, self.sizes = firsts[self._indices], np.diff(firsts)[self._indices]
+
+    def fields(self, rows: NDArray[np.intp], position: int) -> list[str]:
+        """The field at `position` in each of these lines."""
+        found: list[str] = self._fields[self._firsts[rows] + position].tolist()
+        return found
+
+    def place(self, row: int) -> str:
+        return f"line {self._indices[row] + 1}"
 
 
 @dataclass(frozen=True)
@@ -72,12 +107,14 @@ class Table:
         if found is None:
             return None
         fields: dict[int, str] = {}
-        for line, entry in lines(found.read_text(encoding="utf-8-sig")):
-            place = f"{found.name}, line {line}"
-            if len(entry) != 2:
-                raise ValueError(f"{place}: expected a symbol and its number")
-            number = whole_number(entry[1], f"{place}: the symbol's number")
-            if fields.setdefault(number, entry[0]) != entry[0]:
+        lines = Lines(found.read_text(encoding="utf-8-sig"))
+        for row in np.flatnonzero(lines.sizes != 2)[:1]:
+            raise ValueError(f"{found.name}, {lines.place(row)}: expected a symbol and its number")
+        rows = np.arange(len(lines.sizes))
+        for row, name, text in zip(rows, lines.fields(rows, 0), lines.fields(rows, 1), strict=True):
+            place = f"{found.name}, {lines.place(row)}"
+            number = whole_number(text, f"{place}: the symbol's number")
+            if fields.setdefault(number, name) != name:
                 raise ValueError(f"{place}: two symbols have the number {number}")
         symbols = {number: field for number, field in sorted(fields.items()) if field != _ESCAPED}
         return cls(found, symbols, len(symbols) < len(fields))

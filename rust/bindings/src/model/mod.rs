@@ -5,9 +5,10 @@ pub mod marked;
 pub mod questions;
 pub mod walk;
 
+use std::iter::zip;
 use std::sync::Arc;
 
-use numpy::{IntoPyArray, PyArray1};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pdfalearn::{Edge, Model, Pdfa, Row, StateId, Symbol};
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
@@ -107,6 +108,29 @@ impl PyModel {
         let row = |edges: Vec<_>| Row::from(edges.into_iter().map(edge).collect::<Vec<_>>());
         let states = states.into_iter().map(row).collect();
         Pdfa::new(convert::alphabet(symbols)?.into(), states, vec![]).map(Self::from).py()
+    }
+
+    /// The model with these edges, which are columns. The symbol -1 is the end.
+    #[staticmethod]
+    fn from_edges(
+        symbols: &Bound<'_, PyAny>,
+        states: PyReadonlyArray1<'_, i64>,
+        indices: PyReadonlyArray1<'_, i64>,
+        targets: PyReadonlyArray1<'_, i64>,
+        probabilities: PyReadonlyArray1<'_, f64>,
+        counts: PyReadonlyArray1<'_, u64>,
+    ) -> PyResult<Self> {
+        let steps = zip(states.as_slice()?, zip(indices.as_slice()?, targets.as_slice()?));
+        let weights = zip(probabilities.as_slice()?, counts.as_slice()?);
+        let mut rows: Vec<Vec<Edge>> = vec![];
+        for ((&state, (&index, &next)), (&probability, &count)) in zip(steps, weights) {
+            let (state, next) = (u32::try_from(state)? as usize, StateId(next.try_into()?));
+            rows.resize_with(rows.len().max(state + 1), Vec::new);
+            let edge = Edge::new(symbol(index.try_into().ok()), next, probability);
+            rows[state].push(Edge { count: count.into(), ..edge });
+        }
+        let rows = rows.into_iter().map(Row::from).collect();
+        Pdfa::new(convert::alphabet(symbols)?.into(), rows, vec![]).map(Self::from).py()
     }
 
     #[staticmethod]
