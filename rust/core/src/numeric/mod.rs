@@ -6,6 +6,7 @@ pub mod flows;
 pub mod histogram;
 pub(crate) mod hypergeometric;
 pub mod incidence;
+pub(crate) mod lone;
 pub(crate) mod paths;
 pub mod proportion;
 pub mod quantile;

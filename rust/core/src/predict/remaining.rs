@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::history::History;
 use super::trees::{Forest, Loss, Settings};
+use crate::numeric::lone::round_largest;
 use crate::{Job, Result, StateId};
 
 /// The fewest prefixes of a group, and the most groups of a state.
@@ -31,8 +32,11 @@ impl Examples {
         let example = |row: u32| (history.gaps[row as usize], history.remaining[row as usize]);
         let mut all: Vec<_> = rows.map(example).collect();
         all.sort_by(|a, b| a.1.total_cmp(&b.1));
-        let kept = all.len().min(MAX_EXAMPLES);
-        Self((1..=kept).map(|rank| all[rank * all.len() / (kept + 1)]).collect())
+        let size = all.len().min(MAX_EXAMPLES);
+        let mut kept: Vec<_> = (1..=size).map(|rank| all[rank * all.len() / (size + 1)]).collect();
+        round_largest(kept.iter_mut().map(|example| &mut example.0));
+        round_largest(kept.iter_mut().map(|example| &mut example.1));
+        Self(kept)
     }
 
     /// Those whose gap is at least `waited`, if there are enough.

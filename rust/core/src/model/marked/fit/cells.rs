@@ -4,6 +4,7 @@
 //! power of two, so they are exact, and the order of the marks does not show in them.
 
 use super::batch::{Batch, Extent};
+use crate::numeric::lone::{count_lone, rounded};
 use crate::numeric::quantile::{Tie, quantile};
 /// Marks are fitted as if their magnitudes lay in this range, where their squares are finite.
 const MAGNITUDES: (f64, f64) = (1e-100, 1e100);
@@ -63,6 +64,7 @@ impl Cells {
                 None => cells.extend(run),
             }
         }
+        round_lone(&mut cells, zeros);
         Self { zeros, cells }
     }
 
@@ -104,6 +106,24 @@ impl Cells {
         }
         (cells.first()?.low < cells.last()?.high).then(|| percentile(gaps, OFF_THE_CLOCK))
     }
+}
+
+/// Rounds the marks that stand alone at either end, and a mark that is the only one.
+fn round_lone(cells: &mut Vec<Cell>, zeros: f64) {
+    let total = zeros + cells.iter().map(|cell| cell.weight).sum::<f64>();
+    let weighted = |cell: &Cell| (cell.mean, cell.weight);
+    let is_only = matches!(cells[..], [Cell { weight: ..=1.0, .. }]);
+    let low = count_lone(cells.iter().map(weighted), total).max(is_only.into());
+    let high = cells.len() - count_lone(cells.iter().rev().map(weighted), total);
+    for index in (0..low).chain(high..cells.len()) {
+        let (Cell { weight, .. }, mean) = (cells[index], rounded(cells[index].mean));
+        cells[index] = Cell { weight, low: mean, high: mean, mean, variance: 0.0 };
+    }
+    cells.dedup_by(|cell, kept| {
+        let is_same = cell.mean == kept.mean;
+        kept.weight += if is_same { cell.weight } else { 0.0 };
+        is_same
+    });
 }
 
 /// The least of some weighted values that has more than `share` of the weight at or below it.
