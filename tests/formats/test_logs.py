@@ -114,3 +114,10 @@ def test_a_model_made_from_another_keeps_its_templates(saved):
     path = saved(syslog(["dee"]))
     for model in (learn(today).refit(today), learn(today).adjust("closed", odds=0.5)):
         assert list(read(path, pattern="syslog", templates=model)) == [(OPENED, "closed")]
+
+
+@pytest.mark.parametrize("regex", ["a{99999999999999999999}", "(" * 2000 + ")" * 2000])
+@pytest.mark.parametrize("option", ["pattern", "case_pattern"])
+def test_a_regular_expression_past_pythons_limits_is_refused(saved, option, regex):
+    with pytest.raises(ValueError, match=f"{option} must be a regular expression"):
+        read(saved("a b\n"), **{option: regex})

@@ -125,6 +125,8 @@ def test_bad_options_are_refused(options, error, message):
 def test_bad_requests_are_refused(predictor, bare):
     with pytest.raises(ValueError, match="row 0 has the mark -1"):
         Predictor.fit(Sample(["ab"], marks=[[1, -1]]))
+    with pytest.raises(ValueError, match=r"row 0 has the mark 1e\+308"):
+        Predictor.fit(Sample(["ab"], marks=[[1e308, 1e308]]))
     with pytest.raises(ValueError, match="level"):
         predictor.predict([["apply"]], level=80)
     with pytest.raises(ValueError, match="now needs the times"):

@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._data.sample import Sample
 from .._data.symbols import END, End, Mark, Symbol
@@ -24,6 +25,19 @@ if TYPE_CHECKING:
 
 # Rows are explained this many at a time, so that their steps need not fit in memory together.
 _BATCH = 4096
+
+
+class _Steps(NamedTuple):
+    """A trace's symbols, and for each step, the end too, its surprisal and its mark's."""
+
+    symbols: Sequence[Symbol]
+    codes: NDArray[np.uint32]
+    surprisals: NDArray[np.float64]
+
+    def symbol(self, at: int) -> Symbol | End | None:
+        if not 0 <= at < len(self.surprisals):
+            return None
+        return self.symbols[self.codes[at]] if at < len(self.codes) else END
 
 
 @dataclass(frozen=True)
@@ -52,8 +66,7 @@ class Explanation(Readable):
     mark: Mark
     expected_mark: Law | None = field(repr=False)
     detail: str = field(repr=False)
-    # Each step's symbol, its surprisal, and its mark's.
-    _steps: tuple[tuple[Symbol | End, float, float], ...] = field(repr=False, compare=False)
+    _steps: _Steps = field(repr=False, compare=False)
 
     def __str__(self) -> str:
         verdict = self.reason if self.alarm else "no alarm; the oddest step is"
@@ -66,24 +79,27 @@ class Explanation(Readable):
         """
         from .._util import polars as pl
 
-        rows = [
-            (at, None if symbol is END else str(symbol), surprisal, mark, at == self.position)
-            for at, (symbol, surprisal, mark) in enumerate(self._steps)
-        ]
-        schema = {
-            "position": int,
-            "symbol": str,
-            "surprisal": float,
-            "mark_surprisal": float,
-            "blamed": bool,
+        symbols, codes, surprisals = self._steps
+        names, positions = (
+            pl.Series([*map(str, symbols), None], dtype=pl.String),
+            np.arange(len(surprisals)),
+        )
+        columns = {
+            "position": positions,
+            "symbol": names.gather(np.append(codes, len(symbols))[: len(positions)]),
+            "surprisal": surprisals[:, 0],
+            "mark_surprisal": surprisals[:, 1],
+            "blamed": positions == self.position,
         }
-        return pl.DataFrame(rows, schema=schema, orient="row")
+        return pl.DataFrame(columns)
 
     def plot(self, ax: Any = None) -> Any:
         """Draw how surprising each step around the blamed one is. Returns the matplotlib axes."""
         from .._viz.alarms import plot_steps
 
-        return plot_steps(ax, str(self), self._steps, self.position, self.alarm)
+        return plot_steps(
+            ax, str(self), self._steps.symbol, self._steps.surprisals, self.position, self.alarm
+        )
 
 
 class Calibrated(Protocol):
@@ -102,11 +118,15 @@ def explain_rows(
     for start in range(0, len(rows), _BATCH):
         part = sample[np.asarray(rows[start : start + _BATCH])]
         found = detector._core.explain(part._core, range(len(part)), complete, job("explaining"))
-        for word, marks, parts in zip(part, part.marks or [()] * len(part), found, strict=True):
-            steps, at = (*word, END) if complete else word, parts["position"]
-            known = dict(enumerate(steps))
-            mark = marks[at] if steps and at < len(marks) else None
-            yield explained(detector, parts, known.get(at - 1), known.get(at), mark, steps)
+        offsets, codes, at_end = part.offsets.tolist(), part.codes, part._core.has_end_marks()
+        marks, categories = part._core.mark_values(), part._core.categories()
+        for row, parts in enumerate(found):
+            word, at = codes[offsets[row] : offsets[row + 1]], parts["position"]
+            steps, mark = _Steps(sample.symbols, word, parts["surprisals"]), None
+            if marks is not None and at < min(len(word) + at_end, len(steps.surprisals)):
+                mark = marks[offsets[row] + row * at_end + at].item()
+                mark = None if math.isnan(mark) else categories[int(mark)] if categories else mark
+            yield explained(detector, parts, steps.symbol(at - 1), steps.symbol(at), mark, steps)
 
 
 def explained(
@@ -115,7 +135,7 @@ def explained(
     previous: Symbol | End | None,
     observed: Symbol | End | None,
     mark: Mark,
-    steps: Sequence[Symbol | End] = (),
+    steps: _Steps | None = None,
 ) -> Explanation:
     """The core's explanation, given the blamed step and the one before as the user spells them."""
     model, index, pvalue = detector.model, parts["observed"], parts["pvalue"]
@@ -123,7 +143,7 @@ def explained(
     law = None if index is None else model._law(parts["state"], None if index < 0 else index)
     what, (surprisal, mark_surprisal) = sentences.name(observed), parts["surprisal"]
 
-    if not parts["surprisals"]:
+    if not len(parts["surprisals"]):
         detail = f"nothing has come yet, and {sentences.either(expected)} is expected"
     elif parts["breach"] is not None:
         detail = sentences.broken_rule(parts["breach"], model)
@@ -152,5 +172,5 @@ def explained(
         mark,
         law,
         detail,
-        tuple((step, *pair) for step, pair in zip(steps, parts["surprisals"], strict=False)),
+        steps or _Steps((), np.zeros(0, np.uint32), np.zeros((0, 2))),
     )

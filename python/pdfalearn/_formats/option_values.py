@@ -73,7 +73,7 @@ def as_window(option: str, value: Any) -> int | Span:
 def as_regex(option: str, value: object) -> re.Pattern[str]:
     try:
         return re.compile(value if isinstance(value, re.Pattern) else as_text(option, value))
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(checks.about(option, f"must be a regular expression: {error}")) from None
 
 

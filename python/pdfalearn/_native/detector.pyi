@@ -24,7 +24,7 @@ class _Explanation(TypedDict):
     previous: int | None
     mark: float
     surprisal: tuple[float, float]
-    surprisals: list[tuple[float, float]]
+    surprisals: NDArray[np.float64]
     breach: _Breach | None
     throughout: tuple[float, list[int]] | None
 

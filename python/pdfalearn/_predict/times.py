@@ -17,6 +17,9 @@ Floats: TypeAlias = NDArray[np.float64]
 # Sums of durations are rounded, so moments this many seconds apart count as one.
 _TICK = 1e-3
 
+# No duration is longer, and sums of such marks still fit a 32-bit float.
+_LONGEST = 1e30
+
 
 def starts(sample: Sample) -> Floats:
     """When each case starts, or NaN."""
@@ -40,8 +43,12 @@ def durations(sample: Sample) -> Floats:
 def check_durations(sample: Sample) -> None:
     """Refuse real marks that cannot be seconds."""
     values = sample._core.mark_values()
-    if sample.mark_kind == "real" and values is not None and (values < 0).any():
-        mark = int(np.argmax(values < 0))
+    if (
+        sample.mark_kind == "real"
+        and values is not None
+        and (odd := (values < 0) | (values > _LONGEST)).any()
+    ):
+        mark = int(np.argmax(odd))
         row = int(np.searchsorted(mark_offsets(sample), mark, side="right")) - 1
         raise ValueError(
             f"{_case(sample, row)} has the mark {values[mark]:g}, but a predictor takes real marks "

@@ -1,7 +1,7 @@
 """Pictures of what a detector finds."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -69,14 +69,19 @@ def plot_alarms(
 
 
 def plot_steps(
-    ax: Any, title: str, steps: Sequence[tuple[object, float, float]], blamed: int, alarm: bool
+    ax: Any,
+    title: str,
+    symbol_at: Callable[[int], object],
+    steps: NDArray[np.float64],
+    blamed: int,
+    alarm: bool,
 ) -> Any:
-    """Each step is a symbol, its surprisal, and its mark's."""
+    """`steps` has a row for each: its surprisal, and its mark's."""
     first = max(blamed - _CONTEXT, 0)
     steps = steps[first : blamed + _CONTEXT + 1]
     ax = figure.axes(ax, (8.0, 1.6 + 0.25 * len(steps)))
     positions = np.arange(first, first + len(steps))
-    symbols, marks = np.minimum([step[1:] for step in steps], _TALLEST).T
+    symbols, marks = np.minimum(steps, _TALLEST).T
     blame = figure.RED if alarm else figure.BLUE
     colors = [blame if at == blamed else _GREY for at in positions]
     ax.axhspan(blamed - 0.5, blamed + 0.5, color=blame, alpha=0.1, lw=0)
@@ -84,7 +89,7 @@ def plot_steps(
     if marks.any():
         ax.barh(positions, marks, left=symbols, color=colors, hatch="///", ec="white", label="mark")
         ax.legend(frameon=False)
-    names = [f"{figure.plain(f'{step[0]!s:.40}')} at {at}" for at, step in enumerate(steps, first)]
+    names = [f"{figure.plain(f'{symbol_at(at)!s:.40}')} at {at}" for at in positions.tolist()]
     ax.set_yticks(positions, names)
     ax.set(xlabel="surprisal (nats)", xlim=(0, None), ylim=(first + len(steps), first - 1))
     ax.set_title(figure.plain(title[:300]), loc="left", fontsize="medium", wrap=True)

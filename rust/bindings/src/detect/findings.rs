@@ -2,6 +2,7 @@
 //!
 //! A symbol is its index in the model's alphabet, or -1 for the end, or `None` if it is not known.
 
+use numpy::{IntoPyArray, PyArray2, PyArrayMethods};
 use pdfalearn::detect::monitor::{Alarm, Finding, Overdue};
 use pdfalearn::detect::{Breach, Cause, Explanation, Feature, Shift};
 use pdfalearn::{Name, Symbol};
@@ -18,6 +19,20 @@ fn indices(symbols: Vec<Symbol>) -> Vec<i64> {
 /// Two symbols, each with its count; whether no training trace had both; how many had the first.
 type PyBreach = ((i64, usize), (i64, usize), bool, u64);
 
+/// They become one array with a row for each step, and are not copied.
+struct Surprisals(Vec<[f64; 2]>);
+
+impl<'py> IntoPyObject<'py> for Surprisals {
+    type Target = PyArray2<f64>;
+    type Output = Bound<'py, Self::Target>;
+    type Error = PyErr;
+
+    fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
+        let steps = self.0.len();
+        self.0.into_flattened().into_pyarray(py).reshape([steps, 2])
+    }
+}
+
 #[derive(IntoPyObject)]
 pub struct PyExplanation {
     pvalue: f64,
@@ -29,7 +44,7 @@ pub struct PyExplanation {
     previous: Option<i64>,
     mark: f64,
     surprisal: (f64, f64),
-    surprisals: Vec<(f64, f64)>,
+    surprisals: Surprisals,
     breach: Option<PyBreach>,
     /// The mean probability of the steps, and the usual symbols that are absent.
     throughout: Option<(f64, Vec<i64>)>,
@@ -58,7 +73,7 @@ impl From<Explanation> for PyExplanation {
             previous: found.previous.map(index),
             mark,
             surprisal,
-            surprisals: found.surprisals,
+            surprisals: Surprisals(found.surprisals),
             breach,
             throughout,
         }

@@ -118,7 +118,7 @@ pub struct Explanation {
     /// The surprisal of the step's symbol, and that of its mark if it is odd.
     pub surprisal: (f64, f64),
     /// Those of every step that is known.
-    pub surprisals: Vec<(f64, f64)>,
+    pub surprisals: Vec<[f64; 2]>,
 }
 
 impl Detector {
@@ -191,41 +191,49 @@ impl Detector {
     pub(super) fn blame(&self, stretch: &Stretch, cause: Cause, verdict: Verdict) -> Explanation {
         let (table, Stretch { start, offset, columns, marks }) = (&self.scorer.steps, stretch);
         let mark = |at: usize| marks.get(at).copied().unwrap_or(f64::NAN);
-        let mut steps = Vec::with_capacity(columns.len());
+        // A trace may be very long, so only its states and its steps' two weights are kept.
+        let mut states = Vec::with_capacity(columns.len());
+        let mut weights = Vec::with_capacity(columns.len());
         table.walk(*start, columns.iter().copied(), |state, step| {
-            steps.push((state, step, table.mark_weight(step, mark(steps.len()))));
+            weights.push([step.weight, table.mark_weight(step, mark(states.len()))]);
+            states.push(state);
         });
+        let alarms_alone = |at: usize, mark: f64| {
+            let mut alarms = false;
+            table.walk(states[at], [columns[at]], |_, step| {
+                alarms = self.alarms_alone(step, mark, offset + at, verdict);
+            });
+            alarms
+        };
         let alarm = verdict.pvalue <= self.false_alarm_rate;
         let at = match cause {
             Cause::Rule(Breach { other: (symbol, count), allowed: Some(allowed), .. }) => {
                 let places = (0..columns.len()).rev().filter(|&at| columns[at] == symbol.index());
                 places.take(count - allowed).last().unwrap_or(columns.len() - 1)
             }
-            Cause::Rule(Breach { other: (symbol, _), .. }) => {
-                let states = steps.iter().map(|step| step.0);
-                self.best_place(states, columns, symbol).unwrap_or(columns.len() - 1)
-            }
+            Cause::Rule(Breach { other: (symbol, _), .. }) => self
+                .best_place(states.iter().copied(), columns, symbol)
+                .unwrap_or(columns.len() - 1),
             _ => {
                 let share = if alarm && cause == Cause::Steps { NEARLY_WORST } else { 1.0 };
-                let weights = steps.iter().map(|&(_, step, mark)| step.weight + mark);
-                let enough = share * surprisal_of(weights.fold(0.0, f64::max));
-                let guilty = |(at, &(_, step, mark)): (usize, &(StateId, Step, f64))| {
-                    surprisal_of(step.weight + mark) >= enough
-                        || self.alarms_alone(step, mark, offset + at, verdict)
+                let worst = weights.iter().map(|[step, mark]| step + mark).fold(0.0, f64::max);
+                let enough = share * surprisal_of(worst);
+                let is_blamed = |(at, &[step, mark]): (usize, &[f64; 2])| {
+                    surprisal_of(step + mark) >= enough || alarms_alone(at, mark)
                 };
-                steps.iter().enumerate().position(guilty).unwrap_or(0)
+                weights.iter().enumerate().position(is_blamed).unwrap_or(0)
             }
         };
 
-        let surprisals: Vec<(f64, f64)> =
-            steps.iter().map(|step| (surprisal_of(step.1.weight), surprisal_of(step.2))).collect();
-        let surprisal = surprisals.get(at).copied().unwrap_or_default();
-        let state = steps.get(at).map_or(*start, |step| step.0);
+        let mut surprisals = weights;
+        surprisals.iter_mut().for_each(|pair| *pair = pair.map(surprisal_of));
+        let surprisal: (f64, f64) = surprisals.get(at).copied().unwrap_or_default().into();
+        let state = states.get(at).copied().unwrap_or(*start);
         let symbol = |at: usize| table.symbol(*columns.get(at)?);
         let (observed, mut expected) = (symbol(at), self.expected(state));
         let at_end = observed == Some(Symbol::END);
         // The mark of a step that is itself wrong was judged by a law that is not its own.
-        let is_wrong_step = || self.alarms_alone(steps[at].1, 0.0, offset + at, verdict);
+        let is_wrong_step = || alarms_alone(at, 0.0);
         let reason = match cause {
             _ if !alarm => Reason::Normal,
             Cause::Rule(Breach { other, allowed: Some(_), .. }) => {
@@ -244,7 +252,7 @@ impl Detector {
             _ => {
                 let first = at.saturating_sub(1);
                 let window = &columns[first..columns.len().min(first + LOOKAHEAD)];
-                self.diagnose(steps[first].0, window, at - first, &expected)
+                self.diagnose(states[first], window, at - first, &expected)
             }
         };
         Explanation {
