@@ -144,7 +144,7 @@ def test_draw_prints_dot_text(run):
         ("score traces.txt reber.json", "traces.txt: not a saved pdfalearn model"),
         ("sample reber.json -n -1", "n must be at least 0"),
         ("sample reber.json -n 1000000000000000", "memory"),
-        ("sample reber.json -o a.xlsx", "written as CSV, Parquet or XES"),
+        ("sample reber.json -o a.xlsx", "no .xlsx file is written"),
         ("draw absent.json", "absent.json"),
     ],
 )

@@ -78,9 +78,22 @@ def test_a_name_in_gz_is_compressed(command):
         assert packed == plain
 
 
-def test_another_packing_gets_a_warning(capsys):
-    assert main(["learn", "traces.txt", "-o", "x.zst"]) == 0
-    assert "x.zst: it is not packed" in capsys.readouterr().err
+@pytest.mark.parametrize(
+    "command",
+    [
+        "learn traces.txt -o x.zst",
+        "score m.json traces.txt -o x.xlsx",
+        "score m.json traces.txt -o x.json",
+        "detect traces.txt traces.txt --csv x.xlsx",
+        "sample m.json -o x.xlsx",
+        "sample m.json -o x.json",
+    ],
+)
+def test_a_name_that_promises_another_format_is_refused(command, capsys):
+    assert main(["learn", "traces.txt", "-o", "m.json"]) == 0
+    assert main(command.split()) == 2
+    assert " is written" in capsys.readouterr().err
+    assert not list(Path().glob("x.*"))
 
 
 def test_a_packed_detector_is_known_as_one(capsys):
@@ -90,13 +103,12 @@ def test_a_packed_detector_is_known_as_one(capsys):
     assert "read saved.gz" not in capsys.readouterr().err
 
 
-def test_a_table_has_the_format_of_its_name(capsys):
-    for name in ("x.csv", "x.tsv", "x.parquet", "x.xlsx"):
+def test_a_table_has_the_format_of_its_name():
+    for name in ("x.csv", "x.tsv", "x.parquet"):
         assert main(["score", "reber.json", "traces.txt", "-o", name]) == 0
     expected = pl.read_csv("x.csv")
     assert expected.equals(pl.read_csv("x.tsv", separator="\t"))
     assert expected.equals(pl.read_parquet("x.parquet"))
-    assert "x.xlsx: it is written as CSV" in capsys.readouterr().err
 
 
 @needs_full

@@ -76,3 +76,40 @@ def test_real_marks_as_flexfringe_parses_them(tmp_path):
         Sample([["a"]], marks=[[-1]]).write(path)
     with pytest.warns(UserWarning, match="FlexFringe cannot parse the symbol 'a-b'"):
         Sample([["a-b"]]).write(path)
+
+
+@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize(("zone", "written"), [("", "10:00:00"), ("+02:00", "08:00:00+00:00")])
+def test_times_are_kept_with_a_zone_only_if_they_had_one(table, tmp_path, name, zone, written):
+    rows = f"1,a,2024-01-01 10:00:00{zone}\n1,b,2024-01-02 11:00:00.5{zone}\n"
+    sample = table(f"id,symb,time\n{rows}2,a,2024-02-01 00:00:00{zone}\n", "in.csv")
+    sample[:].write(tmp_path / name)
+    back = read(tmp_path / name)
+    assert (back, list(back.times)) == (sample, list(sample.times))
+    back.write(tmp_path / "again.csv")
+    assert f'"2024-01-01T{written}"' in (tmp_path / "again.csv").read_text()
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_plain_times_and_open_cases_are_kept(table, tmp_path, name):
+    sample = table("id,symb,time\n1,a,5\n1,b,7.5\n2,a,9\n", "in.csv", final="b")
+    sample.write(tmp_path / name)
+    back = read(tmp_path / name, time="time" if "xes" in name else None, unfinished="unfinished")
+    assert (back, list(back.times)) == (sample, [5, 7.5, 9])
+
+
+@pytest.mark.parametrize("name", ["log.csv", "log.xes"])
+def test_a_table_is_written_in_pieces(tmp_path, monkeypatch, name):
+    sample = Sample([list("abcdefg"), [], ["a"], list("bc")], marks=[[None] * 7, [], [1], [2, 3]])
+    sample.write(tmp_path / name)
+    whole = (tmp_path / name).read_text()
+    monkeypatch.setattr("pdfalearn._formats.write.tables._PIECE_ROWS", 2)
+    sample.write(tmp_path / name)
+    assert (tmp_path / name).read_text() == whole
+
+
+@pytest.mark.parametrize("name", ["a.json", "a.jsonl", "a.xlsx", "a.csv.zst", "a.pkl", "a.xml.gz"])
+def test_a_name_that_promises_another_format_is_refused(tmp_path, name):
+    with pytest.raises(ValueError, match="file is written"):
+        Sample(["ab"]).write(tmp_path / name)
+    assert not list(tmp_path.iterdir())

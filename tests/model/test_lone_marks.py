@@ -15,9 +15,6 @@ def numbers(value):
     match value:
         case ["LogNormal", [mu, sigma]]:
             yield from (math.exp(mu), math.exp(mu + sigma**2 / 2))
-        case {"traces": _, "with_symbol": _}:
-            # Quantiles of whole traces, which a small sample's extremes are among.
-            return
         case dict() | list():
             for item in value.values() if isinstance(value, dict) else value:
                 yield from numbers(item)

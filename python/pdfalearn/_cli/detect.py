@@ -45,6 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
     if [arguments.json, arguments.csv == "-", arguments.output == "-"].count(True) > 1:
         raise ValueError("only one of --json, --csv and --output can use standard output")
     sources = [path for path in (arguments.normal, arguments.file) if path is not None]
+    output.check_table(arguments.csv)
     output.check_targets(sources, arguments.output, arguments.csv)
 
     saved = inputs.is_saved(arguments.normal)

@@ -15,7 +15,7 @@ from typing import Any
 import pdfalearn
 
 from .. import _native
-from .._util.messages import warn
+from .._util.files import is_plain_text, refuse_other_packing
 from .._util.text import printable
 
 _DOT_TEXT = ("dot", "gv")
@@ -23,7 +23,6 @@ _PICTURES = ("svg", "png", "pdf", "jpg", "jpeg", "eps", *_DOT_TEXT)
 PICTURE_HELP = "the picture to write: .svg, .png, .pdf, .jpg, .eps, or .dot for DOT text"
 # A spreadsheet runs a cell that starts with one of these, and it may trim white space first.
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
-_OTHER_PACKINGS = ("7z", "br", "bz2", "lz4", "lzma", "rar", "tar", "tgz", "xz", "zip", "zst")
 _NEGATIVE_NUMBER = re.compile(r"-\d+(\.\d+)?", re.ASCII)
 
 
@@ -48,8 +47,7 @@ def _check_writable(target: str, path: Path) -> None:
         raise ValueError("the name of an output is empty: give a file, or - for standard output")
     if path.is_dir() or str(target).endswith(("/", os.sep)):
         raise ValueError(f"{target}: this is a folder; give the name of a file")
-    if (packing := Path(target).suffix[1:].lower()) in _OTHER_PACKINGS:
-        warn(f"{target}: it is not packed as .{packing}; only a name in .gz is compressed")
+    refuse_other_packing(target)
     # A device or a pipe is written to directly, and any other file is made beside its place.
     if Path(target).exists() and not Path(target).is_file():
         if not os.access(target, os.W_OK):
@@ -105,6 +103,13 @@ def trace_columns(sample: "pdfalearn.Sample", counts: bool) -> dict[str, Iterabl
     }
 
 
+def check_table(path: str | None) -> None:
+    """Refuse a name for `write_csv` that promises another format."""
+    kind = suffix(os.fspath(path or ""))
+    if kind not in ("csv", "tsv", "parquet") and not is_plain_text(f".{kind}"):
+        raise ValueError(f"{path}: no .{kind} table is written: name it .csv, .tsv or .parquet")
+
+
 def write_csv(
     header: Sequence[str], rows: Iterable[Sequence[object]], path: str | None = None
 ) -> None:
@@ -115,12 +120,11 @@ def write_csv(
     """
     import csv
 
+    check_table(path)
     kind = suffix(os.fspath(path or ""))
     if path is not None and kind == "parquet":
         _native.write_atomically(path, _parquet(header, rows))
         return
-    if kind in ("json", "jsonl", "ods", "xls", "xlsx"):
-        warn(f"{path}: it is written as CSV, whatever its name")
     on_terminal = path in (None, "-") and sys.stdout.isatty()
 
     def cell(value: object) -> object:

@@ -106,6 +106,7 @@ def _check(arguments: argparse.Namespace) -> None:
             "--csv FILE puts predictions elsewhere"
         )
     sources = [path for path in (arguments.history, arguments.open) if path is not None]
+    output.check_table(arguments.csv)
     output.check_targets(sources, arguments.output, arguments.csv)
 
 

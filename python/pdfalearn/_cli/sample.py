@@ -10,7 +10,6 @@ from pathlib import Path
 
 import pdfalearn
 
-from .._formats.options import TABLES, WRITTEN
 from . import inputs, output
 
 SUMMARY = "draw random traces from a model"
@@ -64,16 +63,10 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _default_format(sample: pdfalearn.Sample, path: str | None) -> str | None:
     """`None` leaves the choice to the file's name."""
-    from .._formats.detect import format_by_name
-
     if sample.start_times is not None:
         return None if path else "csv"
     if path is not None:
-        if output.suffix(path) == "csv":
-            return "csv"
-        if format_by_name(Path(path)) in set(TABLES) - set(WRITTEN):
-            raise ValueError(f"{path}: a table of events is written as CSV, Parquet or XES")
-        return None
+        return "csv" if output.suffix(path) == "csv" else None
     names = map(str, sample.symbols)
     plain = all(name.isprintable() and name.split() == [name] for name in names)
     return "lines" if plain and sample.mark_kind is None else "csv"

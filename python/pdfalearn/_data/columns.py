@@ -38,6 +38,8 @@ class Columns:
     # Aligned with the sample's codes, so whatever moves or drops events must do so here too.
     event_attributes: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     options: SavedOptions | None = None
+    # Whether the times came without a zone. They are held as if in UTC, but not written so.
+    has_local_times: bool = False
 
     def __post_init__(self) -> None:
         named = (*self.attributes.values(), *self.event_attributes.values())
@@ -63,6 +65,7 @@ class Columns:
             {name: values[rows] for name, values in self.attributes.items()},
             self.templates,
             options=self.options,
+            has_local_times=self.has_local_times,
         )
         if not self.event_attributes:
             return chosen
@@ -81,6 +84,7 @@ class Columns:
             Templates.union(self.templates, other.templates),
             event_attributes=_join_named(self.event_attributes, other.event_attributes, events),
             options=self.options or other.options,
+            has_local_times=self.has_local_times or other.has_local_times,
         )
 
     def without_marks(self) -> Columns:

@@ -191,7 +191,11 @@ def _nested_events(table: Table, index: int, options: TableOptions) -> Events:
 def warn_of_unused_times(table: Table, options: TableOptions) -> None:
     """Where no time was found but the first row has dates, file order may well be a mistake."""
     if options.time is None and options.order == "time" and table.reading.format != "log":
-        own = ((i, name) for i, name in enumerate(table.names) if not name.startswith("case:"))
+        own = (
+            (i, name)
+            for i, name in enumerate(table.names)
+            if not name.startswith(("case:", "pdfalearn:"))
+        )
         if names := [name for index, name in own if has_dates(table.preview(index))]:
             warn(
                 phrase(

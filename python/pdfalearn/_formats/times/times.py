@@ -34,17 +34,19 @@ class Times:
         values: Integers or floats. A missing time is 0.
         nanoseconds: The length of one unit of `values`, or `None` if that is not known.
         scale: What `values` were multiplied by to make them whole.
+        is_local: Whether they are clock times of no known zone, which are held as if in UTC.
     """
 
     values: NDArray[Any]
     missing: NDArray[np.bool_]
     nanoseconds: int | None
     scale: int = 1
+    is_local: bool = False
 
     @classmethod
-    def of(cls, values: pl.Series, nanoseconds: int | None) -> "Times":
+    def of(cls, values: pl.Series, nanoseconds: int | None, is_local: bool = False) -> "Times":
         missing = values.is_null().to_numpy() if values.has_nulls() else np.zeros(len(values), bool)
-        return cls(values.fill_null(0).to_numpy(), missing, nanoseconds)
+        return cls(values.fill_null(0).to_numpy(), missing, nanoseconds, is_local=is_local)
 
     def take(self, rows: Rows) -> "Times":
         return replace(self, values=self.values[rows], missing=self.missing[rows])
@@ -129,7 +131,8 @@ def read_times(column: Column, options: TableOptions) -> Times:
     if isinstance(dtype := values.dtype, pl.Datetime):
         if dtype.time_zone is None and options.timezone is not None:
             values = _localize(values, column, options)
-        return Times.of(values.cast(pl.Int64), NANOSECONDS[dtype.time_unit])
+        is_local = dtype.time_zone is None and options.timezone is None
+        return Times.of(values.cast(pl.Int64), NANOSECONDS[dtype.time_unit], is_local)
     if isinstance(values.dtype, pl.Duration):
         return Times.of(values.cast(pl.Int64), NANOSECONDS[values.dtype.time_unit])
     if values.dtype.is_numeric() and values.dtype != pl.Decimal and options.time_format is None:
@@ -200,7 +203,7 @@ def _from_stamps(stamps: Stamps, column: Column, options: TableOptions) -> Times
         rows = np.flatnonzero(np.append(is_odd, False).take(codes, mode="clip"))
         own = _from_text(with_days(stamps.gather(rows).text()), options)
         times[rows], missing[rows] = own.values[len(days) :], own.missing[len(days) :]
-    return Times(times, missing, unit)
+    return Times(times, missing, unit, is_local=found.is_local)
 
 
 def starts_with_text(column: Column) -> bool:
@@ -276,12 +279,13 @@ def _from_text(column: Column, options: TableOptions) -> Times:
             "names another zone than the times above it: {timezone=} says whose names those are"
         )
         column.refuse(others, cause + ', such as "Europe/Paris"')
+    is_local = options.timezone is None and local.any()
     beyond_micros = r"[.,][0-9]{6}([0-9]{1,3})"
     if not (dates.may_have_nanos and text.str.contains(beyond_micros).any()):
-        return Times.of(micros, 1000)
+        return Times.of(micros, 1000, is_local)
     column.refuse(micros.abs() >= _INT64_MAX // 1000, "is outside the years that nanoseconds span")
     nanos = text.str.extract(beyond_micros).str.pad_end(3, "0").cast(pl.Int64)
-    return Times.of(micros * 1000 + nanos.fill_null(0), 1)
+    return Times.of(micros * 1000 + nanos.fill_null(0), 1, is_local)
 
 
 def _localize(

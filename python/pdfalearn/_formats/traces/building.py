@@ -110,6 +110,7 @@ def complete(
     core = with_endings(core, attributes, options, is_part)
     columns = replace(
         arranged.sample._columns,
+        has_local_times=times is not None and times.is_local,
         attributes={name: attributes[name] for name in options.attributes},
         event_attributes=carried.event_attributes(events, order.rows, options),
     )

@@ -10,6 +10,7 @@ from ... import _native
 from ..._data.sample import Sample
 from ..._native.formats import write_traces
 from ..._util import checks
+from ..._util.files import is_plain_text, refuse_other_packing
 from ..._util.job import job
 from ..._util.messages import option, phrase, quote, warn
 from ..detect import format_by_name, telling_suffix
@@ -18,17 +19,27 @@ from ..options import TRACE_FILES, WRITTEN
 
 def write(sample: Sample, path: str | os.PathLike[str], format: str | None) -> None:
     path = Path(path)
-    format = checks.choice("format", format or format_by_name(path) or "lines", WRITTEN)
+    format = checks.choice("format", format or _format_of(path), WRITTEN)
+    refuse_other_packing(path)
     if format in TRACE_FILES:
         _write_traces(sample, path, format)
         return
-    from .tables import table_bytes
+    from .tables import table_pieces
 
     try:
-        content = table_bytes(sample, format, "\t" if telling_suffix(path) == ".tsv" else ",")
+        content = table_pieces(sample, format, "\t" if telling_suffix(path) == ".tsv" else ",")
     except ValueError as error:
         raise type(error)(f"{path}: {error}") from None
     _native.write_atomically(path, content)
+
+
+def _format_of(path: Path) -> str:
+    named = format_by_name(path) or ("lines" if is_plain_text(telling_suffix(path)) else None)
+    if named not in WRITTEN:
+        refuse_other_packing(path)
+        cause = "{}: no {} file is written: name it .txt, .csv, .parquet or .xes, or give {format=}"
+        raise ValueError(phrase(cause, path, telling_suffix(path)))
+    return str(named)
 
 
 def _write_traces(sample: Sample, path: Path, format: str) -> None:

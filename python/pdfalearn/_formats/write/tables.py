@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from ..._data.columns import are_gaps
 from ..._data.sample import Sample
 from ..._util import polars as pl
-from ..._util.messages import phrase, quote, warn
+from ..._util.messages import quote, warn
 from ..columns.splitting import merged_lookalikes
 from ..tables.names import EMPTY, GUARDED, written_name
 from .frame import event_rows
@@ -25,9 +26,11 @@ _LOST = {
 _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"} | {
     c: f"&#{ord(c)};" for c in "\t\n\r\x85\u2028\ufeff"
 }
-_MOMENT = "%Y-%m-%dT%H:%M:%S%.f+00:00"
-_XES_HEAD = phrase(
-    '<?xml version="1.0" {encoding="UTF-8"}?>\n<log xes.version="1849-2016" '
+_PARTIAL_TIME = "pdfalearn:time"
+# Text is made for so many rows at a time.
+_PIECE_ROWS = 2**14
+_XES_HEAD = (
+    '<?xml version="1.0" encoding="UTF-8"?>\n<log xes.version="1849-2016" '
     'xmlns="http://www.xes-standard.org/">\n<extension name="Concept" prefix="concept" '
     'uri="http://www.xes-standard.org/concept.xesext"/>\n<extension name="Time" prefix="time" '
     'uri="http://www.xes-standard.org/time.xesext"/>\n'
@@ -35,8 +38,9 @@ _XES_HEAD = phrase(
 _LAST_SECOND = 253_402_300_799
 
 
-def table_bytes(sample: Sample, format: str, separator: str) -> bytes:
-    frame, cases = event_rows(sample)
+def table_pieces(sample: Sample, format: str, separator: str) -> Iterable[bytes]:
+    """The file's content. What the format cannot hold is refused before the first piece is made."""
+    frame, cases = event_rows(sample, times=True)
     frame = frame.rename({"case": _CASE, "symbol": _SYMBOL})
     frame = frame.with_columns(pl.col(_CASE).cast(pl.String))
     if sample.mark_kind == "category" and format == "xes":
@@ -48,19 +52,45 @@ def table_bytes(sample: Sample, format: str, separator: str) -> bytes:
             _warn_of_lost_text(frame[written_name(name)], name, format)
     if "case:end_mark" in frame.columns:
         warn("the end marks are written as the attribute 'end_mark', and do not read back as marks")
-    frame = _with_times(frame, cases, sample)
+    frame = (
+        _with_times(frame, sample, format)
+        if "time" in frame.columns
+        else _with_gaps(frame, cases, sample)
+    )
+    if (
+        (is_open := sample.unfinished) is not None
+        and is_open.any()
+        and "case:unfinished" not in frame.columns
+    ):
+        frame = frame.with_columns(
+            pl.Series("case:unfinished", np.repeat(is_open, sample.counts)[cases])
+        )
     if format == "xes":
         return _xes(frame, cases)
     if frame[_SYMBOL].has_nulls():
         frame = frame.with_columns(pl.when(pl.col(_SYMBOL).is_null()).then(True).alias(EMPTY))
-    file = io.BytesIO()
-    if format == "parquet":
-        frame.write_parquet(file)
-    else:
-        _guarded(frame).write_csv(
-            file, separator=separator, quote_style="non_numeric", datetime_format=_MOMENT
+    if format == "csv":
+        return _csv(_guarded(frame), separator)
+    frame.write_parquet(file := io.BytesIO())
+    return [file.getvalue()]
+
+
+def _csv(frame: pl.DataFrame, separator: str) -> Iterator[bytes]:
+    dated = [name for name, dtype in frame.schema.items() if dtype == pl.Datetime]
+    for start in range(0, max(len(frame), 1), _PIECE_ROWS):
+        rows, file = frame.slice(start, _PIECE_ROWS), io.BytesIO()
+        rows = rows.with_columns(_moments(rows[name]) for name in dated)
+        rows.write_csv(
+            file, include_header=not start, separator=separator, quote_style="non_numeric"
         )
-    return file.getvalue()
+        yield file.getvalue()
+
+
+def _moments(column: pl.Series) -> pl.Series:
+    """In ISO 8601, with an offset only if they have a zone."""
+    is_zoned = getattr(column.dtype, "time_zone", None) is not None
+    clocks = column.dt.replace_time_zone(None) if is_zoned else column
+    return clocks.dt.to_string("%Y-%m-%dT%H:%M:%S%.f" + "+00:00" * is_zoned)
 
 
 def _refuse_lost_text(frame: pl.DataFrame, format: str) -> None:
@@ -86,9 +116,31 @@ def _warn_of_lost_text(values: pl.Series, name: str, format: str) -> None:
             warn(f"{quote(text)} in {quote(name)} will not read back as it is: {why}")
 
 
-def _with_times(frame: pl.DataFrame, cases: NDArray[np.intp], sample: Sample) -> pl.DataFrame:
-    """With each event's time, if the marks are the seconds between events. A case with no start
-    time starts in 1970."""
+def _with_times(frame: pl.DataFrame, sample: Sample, format: str) -> pl.DataFrame:
+    """With the column `time` under the name that readers look for, and in its zone."""
+    times, name = frame["time"], _TIME
+    firsts = frame.filter(pl.col(_CASE).is_first_distinct())
+    if firsts["case:start_time"].equals(firsts["time"]):
+        frame = frame.drop("case:start_time")
+    if times.dtype.is_temporal():
+        # Microseconds suit every reader. Nanoseconds are for times that were measured in them.
+        coarse = times.dt.cast_time_unit("us")
+        times = coarse if (coarse.cast(times.dtype) == times).all() else times
+        times = times.dt.replace_time_zone(None if sample._columns.has_local_times else "UTC")
+    elif format == "xes":
+        # There, the usual key is for dates alone.
+        name = "time"
+    if times.null_count() > frame[_SYMBOL].null_count():
+        # Under the usual name, a reader would refuse the events that have none.
+        name = _PARTIAL_TIME
+    return frame.drop("time").insert_column(2, times.alias(name))
+
+
+def _with_gaps(frame: pl.DataFrame, cases: NDArray[np.intp], sample: Sample) -> pl.DataFrame:
+    """With made-up times, if the marks are the seconds between events.
+
+    A case with no start time starts in 1970.
+    """
     marks = sample._core.mark_values()
     if marks is None or not sample._core.marks_are_seconds() or sample._core.has_end_marks():
         return frame
@@ -127,15 +179,17 @@ def _guarded(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.with_columns(*changed, pl.lit(True).alias(GUARDED)) if changed else frame
 
 
-def _attribute(column: pl.Series) -> pl.Series:
-    """An element for each value, and no text for a missing one."""
+def _attribute(column: pl.Series, is_blank: bool) -> pl.Series:
+    """An element for each value, and no text for a missing one, unless the key `is_blank`."""
     dtype, key = column.dtype, column.name.removeprefix("case:")
-    if key == column.name and not column.count():
+    if key == column.name and is_blank:
         # A key that no event has could not be read back. pm4py writes a missing value so.
         kind, text = "float", pl.repeat("NaN", len(column), dtype=pl.String, eager=True)
     elif dtype in (pl.Datetime, pl.Date):
-        kind, text = "date", column.cast(pl.Datetime("us")) if dtype == pl.Date else column
-        text = text.dt.to_string(_MOMENT)
+        kind, text = (
+            "date",
+            _moments(column.cast(pl.Datetime("us")) if dtype == pl.Date else column),
+        )
     else:
         kinds = {
             "boolean": dtype == pl.Boolean,
@@ -143,26 +197,35 @@ def _attribute(column: pl.Series) -> pl.Series:
             "float": dtype.is_float(),
         }
         kind = next((name for name, fits in kinds.items() if fits and key != _SYMBOL), "string")
-        text = column.cast(pl.String).str.replace_many(_ESCAPES)
-        text = text.str.replace_all(_LOST["xes"][0].removeprefix("^$|"), "\ufffd")
+        text = column.cast(pl.String)
+        if kind == "string":
+            text = text.str.replace_many(_ESCAPES)
+            text = text.str.replace_all(_LOST["xes"][0].removeprefix("^$|"), "\ufffd")
     key = re.sub("|".join(_ESCAPES), lambda found: _ESCAPES[found[0]], key)
-    return (f'<{kind} key="{key}" value="' + text + '"/>').fill_null("")
+    return (f'<{kind} key="{key}" value="' + text + '"/>').fill_null("").alias(column.name)
 
 
-def _xes(frame: pl.DataFrame, cases: NDArray[np.intp]) -> bytes:
-    def elements(rows: pl.DataFrame, of_case: bool) -> pl.Series:
-        columns = (c for c in rows.get_columns() if c.name.startswith("case:") == of_case)
-        return sum(map(_attribute, columns), start=pl.repeat("", len(rows), eager=True))
-
+def _xes(frame: pl.DataFrame, cases: NDArray[np.intp]) -> Iterator[bytes]:
     if "case:given_id" in frame.columns:
         # Traces may share a name.
         frame = frame.with_columns(
             pl.coalesce(pl.col("case:given_id").cast(pl.String), _CASE).alias(_CASE)
         )
         frame = frame.drop("case:given_id")
-    firsts = np.flatnonzero(np.diff(cases, prepend=-1))
-    events = ("  <event>" + elements(frame, False) + "</event>\n").set(frame[_SYMBOL].is_null(), "")
-    lines = events.to_list()
-    for row, own in zip(firsts.tolist(), elements(frame[firsts], True), strict=True):
-        lines[row] = f"{'</trace>' * bool(row)}<trace>{own}\n{lines[row]}"
-    return "".join([_XES_HEAD, *lines, "</trace>\n" * bool(lines), "</log>\n"]).encode()
+
+    def element(rows: pl.DataFrame, start: str, end: str, of_case: bool) -> pl.Series:
+        columns = (c for c in rows.get_columns() if c.name.startswith("case:") == of_case)
+        texts = [_attribute(column, not frame[column.name].count()) for column in columns]
+        return pl.select(pl.concat_str(pl.lit(start), *texts, pl.lit(end))).to_series()
+
+    yield _XES_HEAD.encode()
+    is_first = np.diff(cases, prepend=-1) > 0
+    for start in range(0, len(frame), _PIECE_ROWS):
+        rows = frame.slice(start, _PIECE_ROWS)
+        lines = element(rows, "  <event>", "</event>\n", False).set(rows[_SYMBOL].is_null(), "")
+        if len(firsts := np.flatnonzero(is_first[start : start + _PIECE_ROWS])):
+            openings = element(rows[firsts], "</trace><trace>", "\n", True)
+            lines.scatter(firsts, openings + lines.gather(firsts))
+        text: str = lines.str.join("").item()
+        yield (text if start else text.removeprefix("</trace>")).encode()
+    yield b"</trace>\n" * bool(len(frame)) + b"</log>\n"
