@@ -174,7 +174,7 @@ class Model(Questions):
         """
         from .tables import model_case_frame
 
-        return model_case_frame(self._core, as_sample(sample, self.symbols), threads)
+        return model_case_frame(self._core, self._as_sample(sample), threads)
 
     def refit(
         self, sample: Words, *, threads: int | None = None, progress: bool | None = None
