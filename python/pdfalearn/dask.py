@@ -47,16 +47,16 @@ def learn(
 ) -> PDFA | GPDFA:
     """Learn a `PDFA`, or a `GPDFA` if there are marks, from traces that are spread over a cluster.
 
-    If the distinct traces fit in `memory_budget`, the model is that of `pdfalearn.learn`. If not,
-    and for real marks, the states and the marks' laws come from a uniform subsample of about that
-    size, and the transitions' probabilities from exact counts over all the traces.
+    If the traces fit in `memory_budget`, the model is that of `pdfalearn.learn`. If not, the
+    states, the marks' laws and the share of open cases come from a uniform subsample of about that
+    size, and the transitions' probabilities from counts over all the traces.
     `report.details["structure_from"]` is `"all traces"` or `"subsample"`.
 
     Args:
         data: A Dask data frame of events, or a bag of traces.
         test, max_states, refine, smoothing: As for `pdfalearn.learn`.
         memory_budget: The bytes of traces that may gather in one place, at 16 a trace, 4 an event
-            and 8 a mark.
+            and 8 a mark or a time. Equal traces without times or real marks take room once.
         seed: Chooses the subsample, together with the partitions of `data`.
         client: By default the current `Client` or, without one, this process.
         threads, progress: For the last step, which learns in this process.
@@ -69,7 +69,7 @@ def learn(
     learner.learn([[]], progress=False, **settings)
     settings["progress"] = progress
     budget, seed = checks.integer("memory_budget", memory_budget, 1), checks.seed(seed)
-    parts = _parts.parts(data, table_options, collapse=True)
+    parts = _parts.parts(data, table_options)
     model = _learning.learn_from_parts(parts, settings, budget, seed, client)
     options = TableOptions(table_options)
     symbol_indices("final", options.final or (), model.symbols)

@@ -1,5 +1,6 @@
 """Learning and scoring on a cluster of worker processes, held against one machine."""
 
+import json
 import os
 import signal
 from collections import Counter
@@ -10,6 +11,7 @@ import pdfalearn
 import pytest
 from pdfalearn import Alergia, Detector, LimitError, Sample, learn
 
+from tests.support import processes
 from tests.support.automata import REBER, random_pdfa
 
 distributed = pytest.importorskip("distributed")
@@ -117,6 +119,53 @@ def test_real_marks_come_from_a_subsample(client, events):
     assert model.seconds
     assert model.report.details["subsample_words"] < len(sample) / 2
     assert model.log_probability(sample).mean() == pytest.approx(expected.mean(), rel=0.05)
+
+
+@pytest.fixture(scope="module")
+def fines():
+    """An export in which a fifth of the fines are open. Half of all fines end in collection."""
+    events = processes.events_of(processes.collection, 8000).to_pandas()
+    events = events[events["time"] <= processes.on_day(1000)]
+    return events.assign(begun=events["time"] - pd.Timedelta(hours=2))
+
+
+def saved(model):
+    """All that a model holds. The last digits of a sum depend on the order of the rows."""
+    return json.loads(model._core.to_json(None), parse_float=lambda text: f"{float(text):.9g}")
+
+
+OPEN_CASES = [{}, {"final": ["pay", "collect"]}, {"durations": True}, {"start": "begun"}]
+
+
+@pytest.mark.parametrize(("options", "copies"), [*zip(OPEN_CASES, [1, 1, 3, 1], strict=True)])
+def test_open_cases_times_and_copies_are_those_of_one_machine(client, fines, options, copies):
+    few = fines[fines["case"] % 8 == 0]
+    events = pd.concat([few.assign(case=few["case"] + copy) for copy in range(copies)])
+    expected = learn(Sample.from_frame(events, **options))
+    model = pdfalearn.dask.learn(spread(events, 2), **options)
+    assert saved(model) == saved(expected)
+    assert model.report.open_cases == expected.report.open_cases > 0
+
+
+@pytest.mark.parametrize("options", OPEN_CASES)
+def test_past_the_budget_open_cases_are_still_allowed_for(client, fines, options):
+    expected = learn(Sample.from_frame(fines, **options))
+    settings = {"memory_budget": 100_000, "seed": 1}
+    model = pdfalearn.dask.learn(spread(fines, 2), **settings, **options)
+    assert model.report.details["subsample_words"] < 2500
+    assert model.reach("collect") == pytest.approx(0.5, abs=0.03)
+    assert model.report.open_cases == pytest.approx(expected.report.open_cases, rel=0.15)
+    collected = sum(edge.count for edge in model.edges() if edge.symbol == "collect")
+    assert collected == pytest.approx((fines["activity"] == "collect").sum(), abs=2)
+    if model.mark_kind:
+        assert model.time_to().mean == pytest.approx(expected.time_to().mean, rel=0.07)
+
+
+def test_the_times_of_a_complete_log_need_not_fit(client):
+    events = processes.events_of(processes.collection, 2000).to_pandas()
+    model = pdfalearn.dask.learn(spread(events, 2), memory_budget=50_000, seed=1)
+    assert model.report.details["structure_from"] == "all traces"
+    assert same(model, learn(Sample.from_frame(events)))
 
 
 def test_symbols_and_categories_that_the_subsample_lacks_stay_possible(client, events):

@@ -2,12 +2,14 @@ import json
 import math
 import pickle
 from collections import Counter
+from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
 import pytest
 from pdfalearn import LimitError, OnlineLearner, Sample, distance, learn, load, read
 
+from tests.support import processes
 from tests.support.automata import REBER, random_pdfa
 from tests.support.events import with_marks
 
@@ -211,3 +213,45 @@ def test_a_damaged_file_is_refused(field, value, tmp_path):
     (tmp_path / "bad.json").write_text(json.dumps(saved))
     with pytest.raises(ValueError, match=r"bad\.json"):
         load(tmp_path / "bad.json")
+
+
+def fines(**options):
+    events = processes.events_of(processes.collection, 3000)
+    return processes.exported(events, processes.on_day(1000), **options)
+
+
+def test_traces_are_finished_unless_they_say_otherwise():
+    learner = OnlineLearner()
+    learner.update(fines())
+    assert learner.model() == learn(fines(unfinished=False))
+
+
+@pytest.mark.parametrize("durations", [False, True])
+def test_stated_open_traces_are_censored_at_their_silence(durations, tmp_path):
+    export, learner = fines(final=["pay", "collect"], durations=durations), OnlineLearner()
+    # With durations, even the waits of a batch without open traces are known.
+    first = ~export.unfinished if durations else np.arange(len(export)) % 2 == 0
+    learner.update(export[first])
+    learner.update(export[~first])
+    model = learner.model()
+    assert model.reach("collect") == pytest.approx(learn(export).reach("collect"), abs=0.01)
+    assert model.report.open_cases == export.unfinished.sum()
+    assert learner.sample().times is None
+    learner.save(tmp_path / "learner.json")
+    assert load(tmp_path / "learner.json").model() == model
+
+
+def test_equal_open_traces_go_their_own_ways():
+    traces = ["ab"] * 300 + ["ac"] * 100 + ["a"] * 400
+    sample, learner = Sample(traces, unfinished=np.arange(800) >= 400), OnlineLearner()
+    learner.update(sample)
+    assert learner.model() == learn(sample)
+    assert learner.model().reach("c") == pytest.approx(0.25, abs=0.01)
+
+
+def test_activities_take_their_elapsed_time():
+    events = processes.events_of(processes.sixty_days, 200)
+    events = events.with_columns(begun=events["time"] - timedelta(seconds=1))
+    learner = OnlineLearner()
+    learner.update(Sample.from_frame(events, start="begun"))
+    assert learner.model().time_to().mean == pytest.approx(60 * processes.DAY, rel=0.05)

@@ -55,6 +55,40 @@ def appeals(rng):
     yield "ruling" if wait <= 60 else "lapse", rng.uniform(5, 15)
 
 
+def wild_steps(rng):
+    """Five steps, each of which may take a thousand times as long as usual."""
+    yield "a", 0
+    yield from zip("bcdef", 0.01 * rng.lognormal(0, 2, 5), strict=True)
+
+
+def wild_cases(rng):
+    """Cases of any number of steps, each at a pace of its own with a Pareto tail."""
+    pace = 0.01 * rng.pareto(1.2)
+    yield "a", 0
+    for _ in range(rng.geometric(0.2)):
+        yield rng.choice(["b", "c", "d"]), pace * rng.lognormal(0, 0.5)
+    yield "e", pace * rng.lognormal(0, 0.5)
+
+
+def wild_lengths(rng):
+    """A few cases have very many steps."""
+    yield "a", 0
+    for _ in range(int(rng.lognormal(1.2, 1))):
+        yield rng.choice(["b", "c"]), 0.01 * rng.lognormal(0, 1.5)
+    yield "d", 0.01 * rng.lognormal(0, 1.5)
+
+
+def wild_branches(rng):
+    """Short cases on several paths, of very different speeds."""
+    yield "a", 0
+    path = rng.choice(4, p=[0.5, 0.25, 0.15, 0.1])
+    yield f"b{path}", 0.01 * rng.lognormal(0, 2)
+    yield f"c{path}", 0.001 * 5.0**path * rng.lognormal(0, 2)
+
+
+HEAVY_TAILED = [wild_steps, wild_cases, wild_lengths, wild_branches]
+
+
 def exported(events, moment, **options):
     """The sample that an export at `moment` gives."""
     return Sample.from_frame(events.filter(pl.col("time") <= moment), cutoff=moment, **options)

@@ -1,4 +1,4 @@
-"""Learning from parts: from all the distinct traces if they fit, and else from a subsample."""
+"""Learning from parts: from all the traces if they fit, and else from a subsample."""
 
 import operator
 from collections import Counter
@@ -9,72 +9,87 @@ from dask.base import persist
 from dask.delayed import delayed
 
 from .. import _native
+from .._data.open_cases import open_cases
 from .._data.sample import Sample
 from .._learn.learner import learn
 from .._model.gpdfa import GPDFA, from_core
 from .._model.model import PDFA
-from .._model.report import Report
+from .._model.report import Report, open_details
 from .._model.walk import step_counts
 from .._native import LimitError
 from .._util.job import job
 from .._util.messages import warn
 from . import reduce
-from .parts import Part
+
+# A part keeps the times of so many times its share of the budget, since parts differ in size.
+_SLACK = 2
 
 
 def learn_from_parts(
     parts: list[Any], settings: dict[str, Any], budget: int, seed: int, client: Any
 ) -> PDFA | GPDFA:
-    """The `parts` have counts. `settings` are the options of `learn`."""
+    """`settings` are the options of `learn`."""
 
     def compute(value: Any) -> Any:
         return value.compute(scheduler=client)
 
-    # Counted parts are small and can spill to disk, so the events are read and shuffled only once.
-    held = persist(*parts, scheduler=client)
+    # What is held is small and can spill to disk, so the events are read and shuffled only once.
+    room = _SLACK * budget / len(parts)
+    holding = (delayed(reduce.hold)(part, room, seed, i) for i, part in enumerate(parts))
+    held = persist(*holding, scheduler=client)
     summaries = [delayed(reduce.summarize)(part, budget) for part in held]
     summary: reduce.Summary = compute(reduce.tree(summaries, reduce.merge, budget))
     for message in summary.remarks.messages():
         warn(message)
-    if summary.distinct is not None or not summary.words:
-        model = learn(summary.distinct or [], **settings)
-        return _with_details(model, {"structure_from": "all traces", "memory_budget": budget})
+    whole = {"structure_from": "all traces", "memory_budget": budget}
+    if not summary.words or (summary.distinct is not None and not summary.is_detailed):
+        return _with_details(learn(summary.distinct or [], **settings), whole)
 
-    fraction = min(1.0, budget / summary.size)
-    if settings["refine"] and fraction < 1:
+    fraction = min(summary.share, budget / summary.size)
+    thinned = [delayed(reduce.thin)(part, fraction, seed, i) for i, part in enumerate(held)]
+    subsample: Sample = compute(reduce.tree(thinned, reduce.join))
+    if fraction == 1:
+        details = whole | {"subsample_words": subsample.total}
+        return _with_details(learn(subsample, **settings), details)
+    # Without their times, traces teach the right states only if no case is open.
+    distinct = summary.distinct
+    if distinct is not None and open_cases(subsample, settings["threads"]).probabilities.any():
+        distinct = None
+    if distinct is not None and subsample.mark_kind != "real":
+        return _with_details(learn(distinct, **settings), whole)
+    if settings["refine"]:
         raise LimitError(
             f"refine=True needs all the traces at once, and they pass the memory_budget of {budget}"
         )
-    thinned = [delayed(reduce.thin)(part, fraction, seed, i) for i, part in enumerate(held)]
-    subsample: Sample = compute(reduce.tree(thinned, reduce.join))
     if not len(subsample):
         raise LimitError(f"the memory_budget of {budget} bytes has no room for a single trace")
-    details = {
-        "structure_from": "subsample",
-        "memory_budget": budget,
-        "subsample_words": subsample.total,
-        "seed": seed,
-    }
-    if fraction == 1:
-        return _with_details(learn(subsample, **settings), details)
 
     # Smoothing gives a path to every trace, including those that the subsample lacks.
     smoothed: dict[str, Any] = {**settings, "smoothing": True}
-    structure = learn(subsample.without_marks(), **smoothed).pdfa
+    structure = learn(distinct or subsample.without_marks(), **smoothed).pdfa
     shared, smoothing = delayed(structure, traverse=False), settings["smoothing"]
     counts = compute(reduce.tree([delayed(_count)(shared, part) for part in held], operator.add))
-    core = _native.reestimate(structure._core, dict(counts), smoothing, job("estimating"))
+    work = job("fitting", settings["threads"], settings["progress"])
+    core = _native.fit_to_counts(
+        structure._core, dict(counts), summary.words, subsample._core, smoothing, work
+    )
     report = structure.report
     assert report is not None
+    details = {
+        **whole,
+        "structure_from": "subsample",
+        "subsample_words": subsample.total,
+        "seed": seed,
+        **open_details(core),
+    }
     used = {**report.settings, "smoothing": smoothing}
     report = Report(report.method, used, core.nb_states(), summary.words, details=details)
-    work = job("fitting", settings["threads"], settings["progress"])
-    return from_core(_native.marked.fit(core, subsample._core, work), report)
+    return from_core(core, report)
 
 
-def _count(structure: PDFA, part: Part) -> Counter[tuple[int, int | None]]:
-    """How often the part's traces take each step. The counts of parts add up with `+`."""
-    return step_counts(structure._graph, part.sample)
+def _count(structure: PDFA, held: reduce.Held) -> Counter[tuple[int, int | None]]:
+    """How often a part's traces take each step. The counts of parts add up with `+`."""
+    return step_counts(structure._graph, held.counted)
 
 
 def _with_details(model: PDFA | GPDFA, details: dict[str, Any]) -> PDFA | GPDFA:

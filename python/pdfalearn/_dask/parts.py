@@ -8,6 +8,7 @@ import dask.bag
 import dask.dataframe
 import numpy as np
 from dask.delayed import delayed
+from numpy.typing import NDArray
 
 from .._data.sample import Sample, as_sample
 from .._data.symbols import Symbol, Word
@@ -36,12 +37,14 @@ class Part:
 
 
 def stored_bytes(sample: Sample) -> int:
-    """What the memory budget counts: 16 bytes a row, 4 an event, and 8 a mark."""
-    return 16 * len(sample) + event_bytes(sample) * len(sample.codes)
+    """What the memory budget counts: 16 bytes a row, 4 an event, and 8 a mark or a time."""
+    return int(row_bytes(sample).sum())
 
 
-def event_bytes(sample: Sample) -> int:
-    return 4 if sample.mark_kind is None else 12
+def row_bytes(sample: Sample) -> NDArray[np.intp]:
+    """What each row counts for. An event that has both a mark and a time counts only one."""
+    has_more = sample.times is not None or sample.mark_kind is not None
+    return 16 + (12 if has_more else 4) * np.diff(sample.offsets)
 
 
 def is_bag(data: Any) -> bool:
@@ -63,10 +66,9 @@ def parts(
     data: Any,
     table_options: Mapping[str, Any],
     symbols: Sequence[Symbol] = (),
-    collapse: bool = False,
     like: Any = None,
 ) -> list[Any]:
-    """Delayed `Part`s, with counts if they `collapse`. `symbols` are those of `like`."""
+    """Delayed `Part`s. `symbols` are those of `like`."""
     options = TableOptions(table_options)
     if isinstance(options.unfinished, np.ndarray):
         raise ValueError("on Dask, unfinished= takes the name of a column, or False")
@@ -77,7 +79,7 @@ def parts(
         # A str is a trace of characters, which one longer symbol is enough to refuse.
         longest = sorted(symbols, key=lambda symbol: len(str(symbol)))[-1:]
         settings, partitions = delayed(options, traverse=False), enumerate(data.to_delayed())
-        return [delayed(_of_traces)(p, i, longest, settings, collapse) for i, p in partitions]
+        return [delayed(_of_traces)(p, i, longest, settings) for i, p in partitions]
 
     saved = saved_options(like).without("attributes", "event_attributes")
     options = for_columns(with_saved(options, saved, None), Header(column_names(data)))
@@ -88,13 +90,12 @@ def parts(
     selected, options = selected_parts(data, options)
     settings = delayed(options, traverse=False)
     survey = delayed(Survey.joined)([part.survey for part in selected])
-    return [delayed(_of_events)(part, survey, settings, collapse) for part in selected]
+    return [delayed(_of_events)(part, survey, settings) for part in selected]
 
 
-def _of_events(selected: Selected, survey: Survey, options: TableOptions, collapse: bool) -> Part:
+def _of_events(selected: Selected, survey: Survey, options: TableOptions) -> Part:
     work = job("reading", 1, False)
-    sample, remarks = complete(arrange(selected, survey, options, work), options, work, True)
-    return Part(sample._collapsed() if collapse else sample, remarks)
+    return Part(*complete(arrange(selected, survey, options, work), options, work, True))
 
 
 def _of_traces(
@@ -102,12 +103,10 @@ def _of_traces(
     number: int,
     symbols: Sequence[Symbol],
     options: TableOptions,
-    collapse: bool,
 ) -> Part:
     rows = list(traces)
     try:
         sample = as_sample(rows, symbols)
     except (TypeError, ValueError) as error:
         raise type(error)(f"partition {number}: {error}") from None
-    sample = Sample._wrap(with_endings(sample._core, {}, options, is_part=True))
-    return Part(sample._collapsed() if collapse else sample)
+    return Part(Sample._wrap(with_endings(sample._core, {}, options, is_part=True)))

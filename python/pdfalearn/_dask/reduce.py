@@ -7,15 +7,35 @@ gives what it gave before.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 from dask.delayed import delayed
 
 from .._data.sample import Sample
 from .._formats.traces.selection import Remarks
-from .parts import Part, event_bytes, stored_bytes
+from .parts import Part, row_bytes, stored_bytes
+
+
+@dataclass(frozen=True)
+class Held:
+    """What a worker keeps of a part.
+
+    Attributes:
+        counted: Its distinct traces with their counts, without times or real marks.
+        detailed: If it had those, a random `share` of its traces with them.
+        size: The bytes that all its traces would take if no repeats were collapsed.
+    """
+
+    counted: Sample
+    detailed: Sample | None
+    share: float
+    size: float
+    remarks: Remarks
+
+    def __sizeof__(self) -> int:
+        """Dask decides by this what to spill to disk."""
+        return sum(stored_bytes(own) for own in (self.counted, self.detailed) if own is not None)
 
 
 @dataclass(frozen=True)
@@ -24,11 +44,15 @@ class Summary:
 
     Attributes:
         distinct: The traces with their counts, or `None` if there is none or they pass the budget.
-        size: The bytes that the traces would take if no repeats were collapsed.
+        is_detailed: Whether the traces had times or real marks, which `distinct` lacks.
+        share: The least `Held.share`.
+        size: The sum of `Held.size`.
     """
 
     distinct: Sample | None
     words: int
+    is_detailed: bool
+    share: float
     size: float
     remarks: Remarks
 
@@ -49,15 +73,31 @@ def join(first: Sample | None, second: Sample | None) -> Sample | None:
     """The traces of both. The alphabet is that of both, even if one has no rows."""
     if first is None or second is None:
         return second if first is None else first
-    return (first + second)._collapsed()
+    joined = first + second
+    return joined if _is_detailed(joined) else joined._collapsed()
 
 
-def summarize(part: Part, budget: int) -> Summary:
-    sample = part.sample
-    sizes = 16.0 + event_bytes(sample) * np.diff(sample.offsets)
-    fits = 0 < stored_bytes(sample) <= budget and sample.mark_kind != "real"
-    size = float(np.sum(sizes * sample.counts))
-    return Summary(sample if fits else None, sample.total, size, part.remarks)
+def _is_detailed(sample: Sample) -> bool:
+    return sample.times is not None or sample.mark_kind == "real"
+
+
+def hold(part: Part, room: float, seed: int, number: int) -> Held:
+    """The part with this `number`, of whose times and real marks about `room` bytes are kept."""
+    sample = Sample._wrap(part.sample._core, replace(part.sample._columns, ids=None))
+    size = float(row_bytes(sample) @ sample.counts.astype(float))
+    if not _is_detailed(sample):
+        return Held(sample._collapsed(), None, 1.0, size, part.remarks)
+    share = min(1.0, room / size) if size else 1.0
+    counted = (sample.without_marks() if sample.mark_kind == "real" else sample)._collapsed()
+    # The random stream must differ from that of `thin`.
+    kept = _thinned(sample, share, seed, 2**32 + number)
+    return Held(counted, kept, share, size, part.remarks)
+
+
+def summarize(held: Held, budget: int) -> Summary:
+    counted, is_detailed = held.counted, held.detailed is not None
+    distinct = counted if 0 < stored_bytes(counted) <= budget else None
+    return Summary(distinct, counted.total, is_detailed, held.share, held.size, held.remarks)
 
 
 def merge(first: Summary, second: Summary, budget: int) -> Summary:
@@ -67,13 +107,20 @@ def merge(first: Summary, second: Summary, budget: int) -> Summary:
     return Summary(
         distinct if distinct is not None and stored_bytes(distinct) <= budget else None,
         first.words + second.words,
+        first.is_detailed or second.is_detailed,
+        min(first.share, second.share),
         first.size + second.size,
         first.remarks + second.remarks,
     )
 
 
-def thin(part: Part, fraction: float, seed: int, number: int) -> Sample | None:
+def thin(held: Held, fraction: float, seed: int, number: int) -> Sample | None:
     """Keeps each trace of the part with this `number` with probability `fraction`."""
-    if not len(part.sample):
+    if not len(held.counted):
         return None
-    return part.sample._part(part.sample._deal(fraction, seed, number))
+    sample = held.counted if held.detailed is None else held.detailed
+    return _thinned(sample, fraction / held.share, seed, number)
+
+
+def _thinned(sample: Sample, share: float, seed: int, stream: int) -> Sample:
+    return sample if share >= 1 else sample._part(sample._deal(share, seed, stream))

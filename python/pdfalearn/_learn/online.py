@@ -69,6 +69,8 @@ class OnlineLearner(Saved):
     def update(self, sample: Words) -> None:
         """Take the next traces, oldest first. A batch that is refused changes nothing.
 
+        The traces count as finished, unless the sample states that they are open.
+
         Raises:
             ValueError: Its marks are not of the kind that the earlier batches have.
             LimitError: One trace is too large for the budget.
@@ -82,7 +84,7 @@ class OnlineLearner(Saved):
 
     def sample(self) -> Sample:
         """The traces that `model` would learn from now: each distinct one once, with its count."""
-        return self._snapshot()[0]
+        return self._snapshot()[0]._collapsed()
 
     def model(self, **options: Any) -> PDFA | GPDFA:
         """Learn from the traces that are kept. It takes the options of `learn`.
@@ -106,8 +108,10 @@ class OnlineLearner(Saved):
 
     def _snapshot(self) -> tuple[Sample, dict[str, Any]]:
         """The kept traces, and what a report says of them."""
-        core, seen, rate, lost_names = self._core.snapshot()
-        sample = Sample._wrap(core, Columns(templates=self._templates, options=self._options))
+        snapshot = self._core.snapshot()
+        seen, rate = snapshot["seen"], snapshot["rate"]
+        columns = Columns(templates=self._templates, options=self._options)
+        sample = Sample._wrap(snapshot["sample"], columns)
         losses = []
         if self.half_life is not None and sample.total < seen:
             losses.append(f"old traces were forgotten, at a half-life of {self.half_life:,g}")
@@ -117,7 +121,7 @@ class OnlineLearner(Saved):
                 f"to fit the memory budget, a random {100 * rate:.3g}% of the {traces} were kept, "
                 "so rare behaviour may be missing"
             )
-        if lost_names:
+        if snapshot["lost_names"]:
             losses.append(
                 "to fit the budget, symbols or categories that no kept trace has were dropped"
             )

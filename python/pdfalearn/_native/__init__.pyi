@@ -31,12 +31,12 @@ __all__ = [
     "Model",
     "Sample",
     "Trie",
+    "fit_to_counts",
     "learn",
     "learn_with",
     "learner_parameters",
     "open_cases",
     "read_header",
-    "reestimate",
     "with_fields",
     "write_atomically",
 ]
@@ -258,6 +258,11 @@ class _OpenCases(TypedDict):
     probabilities: NDArray[np.float64]
 
 def open_cases(sample: Sample, job: Job) -> _OpenCases: ...
-def reestimate(
-    model: Model, counts: Mapping[tuple[int, int | None], float], smoothing: bool, job: Job
+def fit_to_counts(
+    model: Model,
+    counts: Mapping[tuple[int, int | None], float],
+    traces: int,
+    subsample: Sample,
+    smoothing: bool,
+    job: Job,
 ) -> Model: ...

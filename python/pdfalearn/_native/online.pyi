@@ -1,14 +1,21 @@
-from typing import final
+from typing import TypedDict, final, type_check_only
 
 from . import Sample
 
 __all__ = ["Reservoir"]
 
+@type_check_only
+class Snapshot(TypedDict):
+    sample: Sample
+    seen: int
+    rate: float
+    lost_names: bool
+
 @final
 class Reservoir:
     def __new__(cls, budget: int, half_life: float | None, seed: int) -> Reservoir: ...
     def update(self, batch: Sample) -> None: ...
-    def snapshot(self) -> tuple[Sample, int, float, bool]: ...
+    def snapshot(self) -> Snapshot: ...
     def known(self, symbols: list[str]) -> list[str]: ...
     def seen(self) -> int: ...
     def bytes(self) -> int: ...

@@ -3,6 +3,7 @@
 use numpy::IntoPyArray;
 use pdfalearn::StateId;
 use pdfalearn::learn::{self, Learned, Options, Parameters, Test};
+use pdfalearn::model::StepCounts;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pythonize::pythonize;
@@ -63,18 +64,23 @@ fn learn_with(
     job.run(py, |job| learn::learn(&sample.0, &options, job)).map(PyModel)
 }
 
-/// The model with the transitions of `model`, and the probabilities of the counts of its steps.
+/// The model of a log of so many `traces`, from the counts of its steps in `model` and a subsample.
 #[pyfunction]
-fn reestimate(
+fn fit_to_counts(
     py: Python<'_>,
     model: &PyModel,
     counts: std::collections::BTreeMap<(u32, Option<u32>), f64>,
+    traces: u64,
+    subsample: &PySample,
     smoothing: bool,
     job: &PyJob,
 ) -> PyResult<PyModel> {
     let counted = |((state, index), count)| (StateId(state), symbol(index), count);
-    let counts: Vec<_> = counts.into_iter().map(counted).collect();
-    job.run(py, |_| learn::reestimate(model.graph(), &counts, smoothing)).map(PyModel::from)
+    let mut steps: Vec<_> = counts.into_iter().map(counted).collect();
+    steps.sort_by_key(|step| (step.0, step.1));
+    let (graph, counts) = (model.graph(), StepCounts { steps, blocked: vec![] });
+    job.run(py, |job| learn::fit_to_counts(graph, &counts, traces, &subsample.0, smoothing, job))
+        .map(PyModel)
 }
 
 #[derive(IntoPyObject)]
@@ -96,5 +102,5 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(learner_parameters, module)?)?;
     module.add_function(wrap_pyfunction!(learn_with, module)?)?;
     module.add_function(wrap_pyfunction!(open_cases, module)?)?;
-    module.add_function(wrap_pyfunction!(reestimate, module)?)
+    module.add_function(wrap_pyfunction!(fit_to_counts, module)?)
 }

@@ -13,9 +13,14 @@ use crate::util::error::IntoPyResult;
 #[pyclass(name = "Reservoir", module = "pdfalearn._native.online", frozen)]
 struct PyReservoir(Mutex<Reservoir>);
 
-/// The kept words, the words seen, the rate of admission, and
-/// whether names were lost. They are read together, as another thread may be updating.
-type Snapshot = (PySample, u64, f64, bool);
+/// The kept traces and what is known of the others, read together since another thread may update.
+#[derive(IntoPyObject)]
+struct Snapshot {
+    sample: PySample,
+    seen: u64,
+    rate: f64,
+    lost_names: bool,
+}
 
 impl PyReservoir {
     /// Waits for the lock without the GIL, which its holder may need next.
@@ -36,8 +41,11 @@ impl PyReservoir {
     }
 
     fn snapshot(&self, py: Python<'_>) -> PyResult<Snapshot> {
-        self.with(py, |own| Ok((PySample(own.sample()?), own.seen(), own.rate(), own.lost_names())))
-            .py()
+        self.with(py, |own| {
+            let (seen, rate, lost_names) = (own.seen(), own.rate(), own.lost_names());
+            Ok(Snapshot { sample: PySample(own.sample()?), seen, rate, lost_names })
+        })
+        .py()
     }
 
     /// Those of the texts that are symbols, or the end of one after a `+`.

@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use super::distill::inherit_marks;
-use super::{Decision, LearnedGraph, OpenCases, Options, Structure, learn_graph};
-use crate::model::{Training, Walk};
+use super::{Decision, LearnedGraph, OpenCases, Options, Structure, learn_graph, reestimate};
+use crate::model::{StepCounts, Training, Walk};
 use crate::{Alphabet, Job, Model, Pdfa, Result, Sample};
 
 /// A model, and how it came about.
@@ -70,6 +70,28 @@ pub fn refit(pdfa: &Pdfa, sample: &Sample, job: &Job) -> Result<Model> {
     model.with_activities(sample, job)
 }
 
+/// The model of a log of so many `traces`, from the `counts` of its steps in `graph` and a uniform
+/// `subsample` of it. The subsample gives the marks, and the share of the ends that are open cases.
+pub fn fit_to_counts(
+    graph: &Pdfa,
+    counts: &StepCounts,
+    traces: u64,
+    subsample: &Sample,
+    smoothing: bool,
+    job: &Job,
+) -> Result<Model> {
+    let evidence = Evidence::new(subsample, Some(graph), job)?;
+    let scale = traces as f64 / subsample.total() as f64;
+    let borrowed = evidence.all().borrowed_in_whole(graph, subsample, counts, scale, job)?;
+    let pdfa = reestimate(graph, &borrowed.added_to(counts), smoothing)?;
+    let training = evidence.training(pdfa.alphabet()).scaled_to(traces);
+    let pdfa = evidence.originals.record(pdfa, training, job)?;
+    let pdfa = evidence.all().uncounting_more(pdfa, &borrowed);
+    let originals = &evidence.originals.continued;
+    let model = Model::fit(pdfa.into(), originals, job)?.with_clock(originals, job)?;
+    model.with_activities(subsample, job)
+}
+
 /// A sample as models are fitted to it: in elapsed time, without copies, and with its open cases found.
 struct Evidence {
     originals: OpenCases,
@@ -80,9 +102,11 @@ struct Evidence {
 impl Evidence {
     fn new(sample: &Sample, graph: Option<&Pdfa>, job: &Job) -> Result<Self> {
         let sample = sample.with_elapsed_marks()?;
-        let originals = OpenCases::infer(&sample.without_copies(job)?, graph, job)?;
+        let infer =
+            |sample: &Sample| OpenCases::infer(&sample.with_open_traces_apart()?, graph, job);
+        let originals = infer(&sample.without_copies(job)?)?;
         let has_copies = originals.sample.total() < sample.total();
-        let with_copies = has_copies.then(|| OpenCases::infer(&sample, graph, job)).transpose()?;
+        let with_copies = has_copies.then(|| infer(&sample)).transpose()?;
         Ok(Self { originals, with_copies })
     }
 

@@ -27,7 +27,7 @@ use corpus::Corpus;
 use counts::Automaton;
 use estimate::Unseen;
 pub use estimate::refit::reestimate;
-pub use fit::{Details, Learned, learn, learn_in_detail, refit};
+pub use fit::{Details, Learned, fit_to_counts, learn, learn_in_detail, refit};
 use log::Log;
 pub use log::{Action, Decision};
 pub use mdp::learn_mdp;

@@ -59,6 +59,21 @@ impl Training {
         }
     }
 
+    /// The estimate for a log of so many `traces`, of which the sample was a uniform part.
+    pub fn scaled_to(self, traces: u64) -> Self {
+        let scale = traces as f64 / self.traces as f64;
+        let scaled = |count: u64| ((count as f64 * scale).round() as u64).min(traces);
+        Self {
+            traces,
+            originals: self.originals.map(scaled),
+            with_symbol: self.with_symbol.iter().copied().map(scaled).collect(),
+            // A rare first symbol may be missing from the part.
+            first_symbols: None,
+            open: scaled(self.open),
+            ..self
+        }
+    }
+
     pub(super) fn validate(&self, nb_symbols: usize) -> Result<()> {
         ensure!(
             self.with_symbol.len() == nb_symbols

@@ -60,6 +60,27 @@ impl Sample {
         all
     }
 
+    /// The same traces, in which each open one has a row of its own, so that each can go its own way.
+    ///
+    /// If that would add too many steps, each counted open row is cut into fewer, equal rows.
+    pub fn with_open_traces_apart(&self) -> Result<Self> {
+        const MAX_STEPS: f64 = 4e6;
+        let is_shared = |row: &usize| self.is_open(*row) && self.count(*row) > 1;
+        let steps = |row| self.count(row) as f64 * (self.word(row).len() + 1) as f64;
+        let steps: f64 = (0..self.len()).filter(is_shared).map(steps).sum();
+        if steps == 0.0 {
+            return Ok(self.clone());
+        }
+        let (share, mut rows, mut counts) = ((MAX_STEPS / steps).min(1.0), vec![], vec![]);
+        for row in 0..self.len() {
+            let count = self.count(row);
+            let pieces = if is_shared(&row) { (count as f64 * share).ceil() as u64 } else { 1 };
+            rows.extend((0..pieces).map(|_| row));
+            counts.extend((0..pieces).map(|piece| (count + piece) / pieces));
+        }
+        Self { counts: None, ..self.clone() }.select(&rows)?.with_counts(counts)
+    }
+
     /// Whether the events are activities, whose marks are the times that they took until their own time.
     pub fn has_activities(&self) -> bool {
         self.has_event_times() && self.marks().is_some_and(|marks| marks.working && !marks.at_end)

@@ -7,6 +7,9 @@
 //!
 //! Traces are dropped and never down-weighted, since [`learn`](super::learn) takes a count for that
 //! many independent observations.
+//!
+//! Times are dropped, so that equal traces can share a row. Only a batch with open traces keeps its
+//! waits, since how long an open trace has been silent tells what comes next in it.
 
 mod names;
 mod rows;
@@ -95,7 +98,9 @@ impl Reservoir {
         if batch.is_empty() {
             return Ok(());
         }
-        self.check(batch)?;
+        let (batch, keeps_waits) =
+            (&batch.with_elapsed_marks()?, batch.has_open_rows() && batch.has_event_times());
+        self.check(batch, keeps_waits)?;
         let seconds = batch.marks().is_some_and(|marks| marks.seconds);
         if self.seen == 0 {
             self.rows = Rows::like(batch);
@@ -116,7 +121,7 @@ impl Reservoir {
             let weight = shared.unwrap_or_else(|| self.age(1));
             let count = survivors(batch.count(row), weight * libm::exp(self.log_rate), &mut stream);
             if count > 0 {
-                self.push(batch, row, count);
+                self.push(batch, row, count, keeps_waits);
                 if self.bytes() > self.room().min(SMALL.max(2 * self.compacted)) {
                     self.compact(&mut stream);
                 }
@@ -191,7 +196,7 @@ impl Reservoir {
         (self.target() / 2).saturating_sub(self.bytes_of_names())
     }
 
-    fn check(&self, batch: &Sample) -> Result<()> {
+    fn check(&self, batch: &Sample, keeps_waits: bool) -> Result<()> {
         let ours = (self.rows.at_end).map(|at_end| (self.categories.is_some(), at_end));
         let theirs = batch.marks().map(|marks| (marks.categories.is_some(), marks.at_end));
         ensure!(
@@ -206,7 +211,9 @@ impl Reservoir {
         let all_names = names::bytes_of(batch.alphabet().names())
             + batch.categories().map_or(0, |categories| names::bytes_of(categories.names()));
         for row in 0..batch.len() {
-            let events = size_of_val(batch.word(row)) + size_of_val(batch.word_marks(row));
+            let events = size_of_val(batch.word(row))
+                + size_of_val(batch.word_marks(row))
+                + usize::from(keeps_waits) * size_of::<f64>() * (batch.word(row).len() + 3);
             if ROW_BYTES + events + all_names <= self.target() {
                 continue;
             }
@@ -236,7 +243,9 @@ impl Reservoir {
         libm::expm1(-step * traces) / (traces * libm::expm1(-step))
     }
 
-    fn push(&mut self, batch: &Sample, row: usize, count: u64) {
+    fn push(&mut self, batch: &Sample, row: usize, count: u64, keeps_waits: bool) {
+        let later = (1..batch.word(row).len()).map(|position| batch.wait(row, position));
+        let waits = keeps_waits.then(|| later.chain([batch.silence(row)]).collect());
         let trace = batch.word(row).iter().map(|&own| self.symbols.code(batch.alphabet(), own));
         let mut categories = self.categories.as_mut().zip(batch.categories());
         let marks = batch.word_marks(row).iter().map(|&mark| match &mut categories {
@@ -244,7 +253,14 @@ impl Reservoir {
             Some((names, own)) => names.code(own, Symbol(mark as u32)).0.into(),
             None => mark + 0.0,
         });
-        self.rows.push(trace, marks, count, self.clock, batch.is_open(row));
+        self.rows.push(
+            trace,
+            marks,
+            count,
+            self.clock,
+            batch.is_open(row),
+            waits.unwrap_or_default(),
+        );
     }
 
     /// Pools equal rows, and then thins the traces until they fit.

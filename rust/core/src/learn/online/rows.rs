@@ -8,7 +8,8 @@ use rustc_hash::FxHasher;
 
 use super::names::Names;
 use super::survivors;
-use crate::data::sample::Ending;
+use crate::data::sample::{Ending, Instant, TimeUnit, Times};
+use crate::util::error::ensure;
 use crate::util::random::Stream;
 use crate::{Marks, Result, Sample, Symbol};
 
@@ -29,12 +30,18 @@ pub struct Rows {
     pub arrivals: Vec<f64>,
     /// Whether each row is an open trace. It is empty until one is.
     pub open: Vec<bool>,
+    /// For each row of a batch that had open traces and times: the wait before each event but the
+    /// first, and then the silence. It is empty until a row has them.
+    pub waits: Vec<Box<[f64]>>,
+    /// The lengths of the `waits`, added up.
+    pub nb_waits: usize,
 }
 
 impl Default for Rows {
     fn default() -> Self {
-        let (symbols, marks, counts, arrivals, open) = Default::default();
-        Self { symbols, marks, at_end: None, offsets: vec![0], counts, arrivals, open }
+        let (symbols, marks, counts, arrivals, open, waits) = Default::default();
+        let offsets = vec![0];
+        Self { symbols, marks, at_end: None, offsets, counts, arrivals, open, waits, nb_waits: 0 }
     }
 }
 
@@ -49,6 +56,8 @@ impl Rows {
             + size_of_val(&self.marks[..])
             + ROW_BYTES * self.counts.len()
             + self.open.len()
+            + size_of_val(&self.waits[..])
+            + size_of::<f64>() * self.nb_waits
     }
 
     pub fn push(
@@ -58,7 +67,13 @@ impl Rows {
         count: u64,
         arrival: f64,
         is_open: bool,
+        waits: Box<[f64]>,
     ) {
+        if !waits.is_empty() || !self.waits.is_empty() {
+            self.nb_waits += waits.len();
+            self.waits.resize(self.counts.len(), Box::default());
+            append(&mut self.waits, [waits].into_iter());
+        }
         if is_open || !self.open.is_empty() {
             self.open.resize(self.counts.len(), false);
             append(&mut self.open, [is_open].into_iter());
@@ -77,8 +92,8 @@ impl Rows {
             .map_or(0..0, |extra| events.start + extra * row..events.end + extra * (row + 1))
     }
 
-    /// A row's symbols, marks and ending, as bytes to hash and compare.
-    fn content(&self, row: usize) -> [&[u8]; 3] {
+    /// A row's symbols, marks, ending and waits, as bytes to hash and compare.
+    fn content(&self, row: usize) -> [&[u8]; 4] {
         let events = self.offsets[row]..self.offsets[row + 1];
         let marks = &self.marks[self.marks_at(row, &events)];
         let open = self.open.get(row..=row).unwrap_or_default();
@@ -86,6 +101,7 @@ impl Rows {
             bytemuck::cast_slice(&self.symbols[events]),
             bytemuck::cast_slice(marks),
             bytemuck::cast_slice(open),
+            self.waits.get(row).map_or(&[], |waits| bytemuck::cast_slice(waits)),
         ]
     }
 
@@ -122,6 +138,9 @@ impl Rows {
     fn close_gaps(&mut self) {
         let mut counts = self.counts.iter();
         self.open.retain(|_| counts.next() != Some(&0));
+        let mut counts = self.counts.iter();
+        self.waits.retain(|_| counts.next() != Some(&0));
+        self.nb_waits = self.waits.iter().map(|waits| waits.len()).sum();
         let (mut nb_rows, mut nb_events, mut nb_marks, mut start) = (0, 0, 0, 0);
         for row in 0..self.counts.len() {
             let events = start..self.offsets[row + 1];
@@ -142,6 +161,7 @@ impl Rows {
         shorten(&mut self.counts, nb_rows);
         shorten(&mut self.arrivals, nb_rows);
         shorten(&mut self.open, nb_rows);
+        shorten(&mut self.waits, nb_rows);
     }
 
     pub fn drop_unused_names(&mut self, symbols: &mut Names, categories: Option<&mut Names>) {
@@ -178,9 +198,10 @@ impl Rows {
             let ending = |&is_open: &bool| if is_open { Ending::Open } else { Ending::Finished };
             sample = sample.with_endings(self.open.iter().map(ending).collect())?;
         }
-        let Some(at_end) = self.at_end else { return Ok(sample) };
+        let Some(at_end) = self.at_end else { return with_waits(sample, &self.waits) };
         let own = categories.map(|names| Arc::new(names.alphabet().clone()));
         let sample = sample.with_marks(Marks { at_end, seconds, ..Marks::new(self.marks, own) })?;
+        let sample = with_waits(sample, &self.waits)?;
         match categories.zip(sample.marks()) {
             Some((names, marks)) => {
                 sample.clone().with_marks(marks.recode(&names.ordered().into()))
@@ -188,6 +209,33 @@ impl Rows {
             None => Ok(sample),
         }
     }
+}
+
+/// `sample` with times that have these `waits`. In a row that has none, durations stand in for them.
+///
+/// The rows' starts are missing: the finished traces of other batches have no known follow-up.
+fn with_waits(sample: Sample, waits: &[Box<[f64]>]) -> Result<Sample> {
+    if waits.is_empty() {
+        return Ok(sample);
+    }
+    let (unit, rows) = (TimeUnit::Number, sample.len());
+    ensure!(waits.len() == rows, "{} lists of waits for {rows} rows", waits.len());
+    let has_durations = sample.marks().is_some_and(|marks| marks.seconds);
+    let (mut events, mut cutoffs) = (Vec::with_capacity(sample.nb_events()), vec![]);
+    for (row, waits) in waits.iter().enumerate() {
+        let (length, mut time) = (sample.word(row).len(), Instant(0));
+        let known = match waits.is_empty() && has_durations {
+            true => sample.word_marks(row).get(1..length).unwrap_or_default(),
+            false => waits,
+        };
+        for position in 0..length {
+            events.push(time);
+            time = unit.after(time, known.get(position).copied().unwrap_or(f64::NAN));
+        }
+        cutoffs.push(time);
+    }
+    let starts = vec![unit.missing(); rows];
+    sample.with_times(Times { unit, events: Some(events), starts, cutoffs })
 }
 
 /// Extends `vector`, which grows by an eighth at a time: doubling could pass the budget.

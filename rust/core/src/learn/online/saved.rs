@@ -35,6 +35,9 @@ struct SavedReservoir<'a> {
     /// Whether each row is an open trace. It is left out if none ever was.
     #[serde(default, skip_serializing_if = "<[bool]>::is_empty")]
     open: Cow<'a, [bool]>,
+    /// For each row, its waits if they are kept. A missing one is null.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    waits: Vec<Vec<Option<f64>>>,
     /// A missing mark is null.
     #[serde(deserialize_with = "null_as_nan")]
     marks: Cow<'a, [f64]>,
@@ -65,6 +68,12 @@ impl Serialize for Reservoir {
             counts: Cow::Borrowed(&self.rows.counts),
             arrivals: Cow::Borrowed(&self.rows.arrivals),
             open: Cow::Borrowed(&self.rows.open),
+            waits: self
+                .rows
+                .waits
+                .iter()
+                .map(|own| own.iter().copied().map(Some).collect())
+                .collect(),
             marks: Cow::Borrowed(&self.rows.marks),
         }
         .serialize(serializer)
@@ -88,6 +97,12 @@ impl SavedReservoir<'_> {
             counts: self.counts.into_owned(),
             arrivals: self.arrivals.into_owned(),
             open: self.open.into_owned(),
+            waits: self
+                .waits
+                .iter()
+                .map(|own| own.iter().map(|wait| wait.unwrap_or(f64::NAN)).collect())
+                .collect(),
+            nb_waits: self.waits.iter().map(Vec::len).sum(),
         };
         let symbols = self.symbols.into_owned().measured();
         let categories = self.categories.map(|names| names.into_owned().measured());

@@ -8,6 +8,7 @@
 
 mod cutoff;
 mod survival;
+mod whole;
 
 use cutoff::FollowUps;
 use survival::{Survival, Visits};
@@ -140,13 +141,19 @@ impl OpenCases {
         training.cut_short = self.cut_short.iter().map(|&row| walk.last_state(row)).collect();
         training.cut_short.sort_unstable();
         training.cut_short.dedup();
+        let borrowed = self.borrowed_steps(&pdfa);
+        Ok(pdfa.uncounting(borrowed).trained_on(training))
+    }
+
+    /// The state, the symbol and the count of each borrowed event.
+    fn borrowed_steps(&self, pdfa: &Pdfa) -> Vec<(StateId, Symbol, u64)> {
+        let walk = Walk::new(pdfa, &self.sample);
         let symbols = self.sample.alphabet().translate(pdfa.alphabet());
         let borrowed = self.borrowers.iter().filter_map(|&row| {
             let symbol = symbols[self.continued.word(row).last()?.index()]?;
             Some((walk.last_state(row), symbol, self.sample.count(row)))
         });
-        let borrowed: Vec<_> = borrowed.collect();
-        Ok(pdfa.uncounting(borrowed).trained_on(training))
+        borrowed.collect()
     }
 
     /// `pdfa` with more weight on the steps that cases took late in their life.
