@@ -50,6 +50,7 @@ nav:
   - Read data:
       - reading.md
       - shapes.md
+      - json.md
       - logs.md
   - Learn:
       - learning.md

@@ -60,12 +60,18 @@ def by_hand(path: Path) -> pl.DataFrame:
     return events.sort("case", "time").with_columns(gap=pl.when(goes_on).then(pl.col.time.diff()))
 
 
+PEERS = {
+    ".csv": (pl.read_csv, "polars.read_csv"),
+    ".jsonl": (pl.read_ndjson, "polars.read_ndjson"),
+    ".parquet": (by_hand, "polars by hand"),
+}
+
+
 def table_row(order: str, path: Path) -> list[str]:
-    is_csv = path.suffix == ".csv"
-    peer, name = (pl.read_csv, "polars.read_csv") if is_csv else (by_hand, "polars by hand")
+    peer, name = PEERS[path.suffix]
     ours, theirs = best_times(lambda: read(path, durations=True), lambda: peer(path), rounds=3)
     memory = peak(path, "durations=True")
-    if is_csv:
+    if path.suffix != ".parquet":
         memory += f", {1e6 * float(memory) / path.stat().st_size:.2f} × the file"
     ratio = f"{ours / theirs:.2f} × the time"
     return [f"{path.name}, {order}", f"{ours:.2f}", memory, name, f"{theirs:.2f}", ratio]
@@ -78,6 +84,8 @@ def tables(name: str, events: int, text_ids: bool) -> Iterator[list[str]]:
             named = frame.with_columns(case=pl.format("order-{}", "case")) if text_ids else frame
             if path.suffix == ".csv":
                 named.write_csv(path, datetime_format="%F %T")
+            elif path.suffix == ".jsonl":
+                named.write_ndjson(path)
             else:
                 named.write_parquet(path)
             yield table_row(order, path)
@@ -106,6 +114,10 @@ def csv(events: int, text_ids: bool) -> None:
     print_table(HEADER, tables("events.csv", events, text_ids))
 
 
+def json(events: int, text_ids: bool) -> None:
+    print_table(HEADER, tables("events.jsonl", events, text_ids))
+
+
 def parquet(events: int, text_ids: bool) -> None:
     print_table(HEADER, tables("events.parquet", events, text_ids))
 
@@ -120,4 +132,4 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument("--text-ids", action="store_true", help="cases such as order-17, not 17")
 
 
-PARTS = [xes, csv, parquet, lines]
+PARTS = [xes, csv, json, parquet, lines]

@@ -107,6 +107,57 @@ RIGHT = [
         times(30, DOOR),
     ),
     ("one_long_a.txt", {"window": 4}, times(50, "x y x y")),
+    ("hash_fields.log", {"case": "door", "symbol": "state"}, "open shut; open jam"),
+    (
+        "comments_and_bars.txt",
+        {"split": "|", "comment": "#"},
+        "swim dive swim; graze honk; swim preen",
+    ),
+    ("calls.log", {"pattern": "strace"}, " ".join(["openat read close"] * 4)),
+    ("session_minus_one.csv", {"case": "user_id"}, times(3, "join pay")),
+    *(
+        (name, options, times(2, "request lookup query render"))
+        for name in ("spans.jsonl", "spans_indented.jsonl")
+        for options in ({}, {"case": "context.trace_id", "symbol": "name"})
+    ),
+    ("event_id_beside_name.csv", {"case": "distinct_id", "symbol": "name"}, times(3, "play pause")),
+    ("spaces_in_values.jsonl", {}, times(2, "wash dry")),
+    ("status_column.csv", {"lifecycle_column": "status", "lifecycle": "complete"}, "shape fire"),
+    (
+        "nights",
+        {"format": "csv", "header": False, "symbol": "1", "per_file": True},
+        "W N N R; W W N",
+    ),
+    ("nights", {"per_file": True}, "W N N R; W W N"),
+    (
+        "milestones.csv",
+        {"case": "ticket", "milestones": "opened_at:closed_at"},
+        "opened_at resolved_at closed_at; opened_at; opened_at resolved_at closed_at",
+    ),
+    ("lifecycle_end.csv", {"lifecycle": "complete"}, "shape fire"),
+    ("lifecycle_pairs.csv", {"lifecycle": "pair"}, "shape fire"),
+    ("array_of_events.json", {}, "wash dry; wash"),
+    (
+        "spans_document.json",
+        {
+            "records": "data.spans",
+            "case": "traceID",
+            "symbol": "operationName",
+            "time": "startTime",
+            "time_unit": "us",
+        },
+        "request lookup",
+    ),
+    (
+        "chat_with_blocks.jsonl",
+        {
+            "records": "message.content",
+            "case": "sessionId",
+            "symbol": "name",
+            "skip_incomplete": True,
+        },
+        "look edit",
+    ),
 ]
 
 # The file, and what the message that it gets without options must name.
@@ -145,11 +196,22 @@ MESSAGES = {
     "state_per_line.txt": ['format="csv", header=False, case=False, symbol="1"'],
     "sessions.jsonl": ["symbol=", "sequence="],
     "abbadingo_named_csv.csv": ['format="abbadingo"'],
+    "comments_and_bars.txt": ['comment="#"'],
+    "calls.log": ['pattern="strace"'],
+    "session_minus_one.csv": ["'-1'", "no session", "case="],
+    "spans_document.json": ['records="data.spans"', 'symbol="operationName"'],
+    "chat_with_blocks.jsonl": [
+        'records="message.content"',
+        'symbol="name"',
+        "skip_incomplete=True",
+    ],
+    "milestones.csv": ['milestones=["opened_at", "resolved_at", "closed_at"]'],
     "raw.log": ['pattern="syslog"', "templates=True"],
 }
 
 
 @pytest.mark.parametrize(("name", "options", "traces"), RIGHT, ids=[row[0] for row in RIGHT])
+@pytest.mark.filterwarnings("ignore:skipped 1 row")
 def test_the_right_result(name, options, traces):
     assert spelled(read(CASES / name, **options)) == traces
 
@@ -210,3 +272,54 @@ def test_the_summary_tells_of_lifecycles(name):
     assert summary.lifecycle == {"start": 2, "complete": 2}
     assert 'lifecycle="complete"' in str(summary)
     assert [*read(CASES / name, lifecycle="start").summary().skipped.values()] == [2]
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        ("comments_and_bars.txt", {"split": "|"}, 'line 1: .*comment="#"'),
+        ("spans.jsonl", {"start": "start_time"}, 'different orders.*time="end_time"'),
+        ("session_minus_one.csv", {"case": "session_id"}, "no session"),
+        ("event_id_beside_name.csv", {"case": "distinct_id"}, "only once in 'event_id': symbol="),
+        ("variants_with_frequency.csv", {"sequence": "steps"}, 'count="frequency"'),
+    ],
+)
+def test_options_that_leave_a_doubt(name, options, message):
+    with pytest.raises(FormatError, match=message):
+        read(CASES / name, **options)
+
+
+def test_counts_that_are_asked_for_or_declined():
+    path = CASES / "variants_with_frequency.csv"
+    totals = [read(path, sequence="steps", count=count).total for count in ("frequency", False)]
+    assert totals == [1000, 2]
+
+
+def test_endings():
+    sample = read(CASES / "paths_with_outcomes.csv", sequence="path", endings=["wins", "losses"])
+    assert list(sample[:2]) == [("ad", "mail", "wins"), ("ad", "mail", "losses")]
+    assert list(sample.counts) == [30, 70, 10, 190, 20, 30]
+
+
+def test_times_of_milestones_pairs_and_serial_dates():
+    steps = read(CASES / "milestones.csv", case="ticket", milestones="opened_at:", durations=True)
+    assert steps.marks == ((None, 7200, 79_200), (None,), (None, 3600, 7200))
+    assert list(steps.ids) == ["T1", "T2", "T3"]
+    assert read(CASES / "lifecycle_pairs.csv", lifecycle="pair").marks == ((600, 1500),)
+    days = read(CASES / "serial_dates.csv", time_unit="d", cutoff=45_423)
+    assert list(days.times.astype("datetime64[m]").astype(str)) == [
+        "2024-05-10T09:00",
+        "2024-05-10T12:00",
+    ]
+    assert str(days.cutoff).startswith("2024-05-11")
+
+
+def test_inputs_and_outputs_that_alternate(saved):
+    runs = read(CASES / "runs_in_out.txt", split=",", mark="output")
+    assert list(runs) == [("coin", "push"), ("push",)] * 3
+    assert runs.marks == (("ok", "tea"), ("none",)) * 3
+    assert read(saved("coin ok push tea\npush none\n"), mark="output") == runs[:2]
+    with pytest.raises(FormatError, match="line 2: its inputs and outputs do not pair up"):
+        read(saved("idle coin ok\nidle push\n"), mark="output")
+    with pytest.raises(FormatError, match="line 2: it starts with another output"):
+        read(saved("idle coin ok\nbusy push tea\n"), mark="output")

@@ -162,7 +162,7 @@ def test_records_and_raw_logs(table):
     frame = pl.DataFrame({"events": [records]})
     assert traces(Sample.from_frame(frame, **options), ["cost"]) == expected
     text = "Mar  9 10:00:02 two door[1]: shut\nMar  9 10:00:00 one door[1]: open\n"
-    sample = table(text, "door.log", pattern="syslog", event_attributes="host")
+    sample = table(text, "door.log", pattern="syslog", event_attributes="host", case="pid")
     assert traces(sample, ["host"]) == [[("open", "one"), ("shut", "two")]]
 
 

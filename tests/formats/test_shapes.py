@@ -110,11 +110,11 @@ def test_a_row_longer_than_any_at_the_top(table):
 
 
 def test_doubts_about_rows_of_traces(table):
-    with pytest.warns(UserWarning, match="looks like a total"):
+    with pytest.raises(FormatError, match="is the total"):
         table("path,n\na > b,2\nb,3\na,1\nTotal,6\n", sequence="path", count="n")
-    with pytest.warns(UserWarning, match="line 3: a cell between two symbols is missing"):
+    with pytest.raises(FormatError, match="line 3: a cell between two symbols is missing"):
         table("a,b,c\nx,y,\nx,NA,z\n", sequence="a:c")
-    with pytest.warns(UserWarning, match='split=";"'):
+    with pytest.raises(FormatError, match='split=";"'):
         table("path,n\na;b;c,1\na;c;b,2\n", sequence="path")
     assert table("path\na;b;c\n", sequence="path", split=";")[0] == ("a", "b", "c")
 
@@ -141,8 +141,12 @@ def test_what_is_no_count(table, count):
 def test_doubts_about_lines(saved, line, message):
     lines = [line.format(row, row % 3) for row in range(30)]
     path = saved("\n".join([lines[0].replace("a;b;d;e", "a;b;d").removesuffix("\tlog in"), *lines]))
-    with pytest.warns(UserWarning, match=message):
-        read(path)
+    if message in ("measurements", "only once", "markup"):
+        with pytest.warns(UserWarning, match=message):
+            assert read(path) == read(path, format="lines")
+    else:
+        with pytest.raises(FormatError, match=message):
+            read(path)
     assert len(read(path, format="lines")) == 31
 
 
@@ -162,10 +166,10 @@ def test_split_beside_the_separator(table, text, options):
 
 
 def test_doubts_about_tables(table):
-    with pytest.warns(UserWarning, match='sequence="event"'):
+    with pytest.raises(FormatError, match='sequence="event"'):
         table("case,event\n1,a > b\n2,a > c\n3,b > c\n")
     text = "case,activity,date,time\n1,b,2024-05-20,5\n1,a,2024-05-19,12\n"
-    with pytest.warns(UserWarning, match="start again each day"):
+    with pytest.raises(FormatError, match="start again each day"):
         table(text)
     assert table(text, time=["date", "time"])[0] == ("a", "b")
 

@@ -324,9 +324,9 @@ def test_spaces_around_quoted_cells(table):
     assert list(table(text)) == [("a, b", 'c "x", "y"', '5" pipe')]
 
 
-def test_an_id_that_numbers_the_events_is_pointed_out(table):
+def test_an_id_that_numbers_the_events_is_refused(table):
     text = "id,order,activity\n" + "".join(f"{row},{row // 5},a\n" for row in range(30))
-    with pytest.warns(UserWarning, match="case= names another"):
+    with pytest.raises(FormatError, match="case= names the column of cases"):
         table(text)
     assert len(table(text, case="order")) == 6
 

@@ -55,7 +55,9 @@ def test_gzip_members_are_joined_and_a_cut_is_noticed(saved):
 
 def test_blank_lines_at_the_end_are_pointed_out(saved):
     with pytest.warns(UserWarning, match="2 blank lines"):
-        assert list(read(saved("a b\n\n \n"))) == [("a", "b"), (), ()]
+        assert list(read(saved("a b\n\n \n"))) == [("a", "b")]
+    with pytest.warns(UserWarning, match="2 blank lines"):
+        assert list(read(saved("a b\n\n \n"), format="lines")) == [("a", "b"), (), ()]
 
 
 def test_chars(saved):
@@ -217,13 +219,9 @@ def test_marks_are_never_dropped_in_silence(tmp_path):
         Sample([["a"]], marks=[[1.0, 2.0]]).write(tmp_path / "out.abbadingo")
 
 
-@pytest.mark.parametrize(
-    "content",
-    ['[\n {\n  "id": 1\n }\n]', '[["a", "b"], ["a"]]'],
-)
-def test_json_is_not_taken_for_traces(saved, content):
-    with pytest.raises(FormatError, match="this is JSON"):
-        read(saved(content))
+def test_json_is_not_taken_for_words(saved):
+    content = '[["a", "b"],\n ["a"]]'
+    assert list(read(saved(content))) == [("a", "b"), ("a",)]
     assert len(read(saved(content), format="lines")) == len(content.splitlines())
 
 
@@ -237,10 +235,11 @@ def test_another_packing_is_named(saved, pack):
         read(saved(pack(b"a b\n" * 100)))
 
 
-def test_commas_between_symbols_are_pointed_out(saved):
+def test_commas_between_symbols_are_refused(saved):
     path = saved("log in, search, log out\nlog in, log out\nquit\n")
-    with pytest.warns(UserWarning, match="commas"):
-        assert read(path) == read(path, format="lines")
+    with pytest.raises(FormatError, match='commas: split=","'):
+        read(path)
+    assert read(path, split=",")[1] == ("log in", "log out")
     assert read(saved("yes, sir\nno sir\n"))[0] == ("yes,", "sir")
 
 

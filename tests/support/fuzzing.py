@@ -46,12 +46,27 @@ TEXTS = {
     '{"id": "1", "symb": "\\u00e9b", "time": "2024-01-13 24:00:00", "x": null}\n',
     "nested": '{"id": 1, "e": [{"symb": "a", "time": 1, "x": 2}, {"symb": "b", "time": 2}]}\n'
     '{"id": 2, "e": []}\n',
+    "json": '[{"id": 1, "m": {"p": {"e": [[{"symb": "a\\ud83d\\ude00", "x": NaN}], '
+    '{"symb": "b"}]}},\n'
+    ' "tags": [{"key": "k", "value": {"intValue": "2"}}]},\n{"id": 2, "m": {"q": {"e": ["c"]}}}]',
+    "strace": '7 10:00:00.1 read(3, <unfinished ...>\n8 10:00:00.2 open("a") = -1 ENOENT (x)\n'
+    "7 10:00:00.3 <... read resumed>) = 0\n7 10:00:01.0 +++ exited with 0 +++\n",
+    "apache": '::1 - - [10/Oct/2000:13:55:36 -0700] "GET /a\\"b HTTP/1.1" 200 5 "-" "x"\n',
+    "fields": "#separator \\x09\n#fields\tid\tsymb\ta\tb\n1\tx\t2024-01-14\t-\n#close\n",
     "rows": "id,a,b,n\n1,\"['x', 'y\\n']\",p > q,2\n2,[],NA,0\n3,[z],q,1\n",
-    "log": "Dec 31 23:59:59 box door[1]: badge 7 at 10.0.0.1\nJan  1 00:00:01 box door[1]: shut\n",
+    "log": "Dec 31 23:59:59 box door[1]: badge 7 at 10.0.0.1\nJan  1 00:00:01 box door[1]: shut\n"
+    "Jan  1 00:00:02 box last message repeated 2 times\n",
     "fasta": ">r1 one\nACGT\nAC\n;note\n>r2\nTT\n",
 }
 # The format of each kind that is not named after its own.
-FORMATS = {"nested": "jsonl", "rows": "csv", "zip": "csv"}
+FORMATS = {
+    "nested": "jsonl",
+    "rows": "csv",
+    "zip": "csv",
+    "fields": "csv",
+    "strace": "log",
+    "apache": "log",
+}
 TABLE_OPTIONS = [
     {},
     {"durations": True, "skip_incomplete": True},
@@ -68,7 +83,18 @@ TABLE_OPTIONS = [
 OPTIONS = {
     **dict.fromkeys(("csv", "xes", "parquet", "jsonl", "xlsx", "zip"), TABLE_OPTIONS),
     "nested": [{}, {"sequence": "e", "durations": True}, {"sequence": "e", "mark": "x"}],
+    "json": [
+        {},
+        {"records": "m.p.e", "case": "id", "skip_incomplete": True, "mark": "tags.k"},
+        {"records": "m.*", "sequence": "value.e", "symbol": "symb", "skip_incomplete": True},
+        {"sequence": "m.q.e", "per_file": True, "attributes": "id"},
+        {"records": "tags", "case": False, "symbol": "k", "comment": "["},
+    ],
+    "strace": [{"pattern": "strace", "durations": True, "skip_incomplete": True}],
+    "apache": [{"pattern": "apache", "symbol": ["method", "agent"], "durations": True}],
+    "fields": [{}, {"milestones": "a:b", "durations": True}],
     "rows": [
+        {"sequence": "b", "endings": ["n", "id"], "case": False},
         {"sequence": "a", "count": "n"},
         {"sequence": "a:b", "attributes": "n", "window": 1},
         {"sequence": "b", "split": ">", "collapse": True},

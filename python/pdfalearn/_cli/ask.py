@@ -108,8 +108,8 @@ def _model(arguments: argparse.Namespace) -> pdfalearn.Model:
 
 def _data(arguments: argparse.Namespace) -> pdfalearn.Sample | None:
     if arguments.data is None:
-        if options := inputs.read_options_given(arguments):
-            name = "data_count" if options[0] == "count" else options[0]
+        if options := inputs.given_for_reading(arguments):
+            name = "data_count" if "count" in options else next(iter(options))
             raise ValueError(f"{inputs.flag(name)} says how to read --data FILE, so it needs that")
         return None
     for name in inputs.given(arguments, "adjust", "elapsed"):

@@ -23,7 +23,7 @@ def add_options(group: argparse._ActionsContainer) -> None:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", help="a saved model")
-    parser.add_argument("file", help="traces that the model was not learned from")
+    inputs.add_files(parser, "file", "traces that the model was not learned from")
     add_options(parser)
     parser.add_argument("--no-structure", action="store_true", help="do not test the graph")
     parser.add_argument("--json", action="store_true", help="print JSON, not a summary")

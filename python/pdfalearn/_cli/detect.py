@@ -18,7 +18,7 @@ _FIT_OPTIONS = ("false_alarm_rate", "max_states", "seed")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "The exit status is 1 if any trace alarms, 0 if none does, and 2 for an error."
     parser.add_argument("normal", help="normal traces to fit a detector to, or a saved detector")
-    parser.add_argument("file", nargs="?", help="the traces to check; leave it out to only fit")
+    inputs.add_files(parser, "file", "the traces to check, unless it only fits", "*")
     parser.add_argument("--running", action="store_true", help="its traces have not ended yet")
     parser.add_argument("--json", action="store_true", help="print JSON, with every alarm")
     parser.add_argument("--csv", metavar="FILE", help="write a table with a row for every trace")
@@ -86,7 +86,7 @@ def load_detector(path: str) -> pdfalearn.Detector:
 def _fit(arguments: argparse.Namespace) -> pdfalearn.Detector:
     # A script that acts on the exit status should get the same one from the same files.
     options: dict[str, Any] = {"seed": 0} | inputs.given(arguments, "threads", *_FIT_OPTIONS)
-    normal = inputs.read_some(arguments.normal, arguments)
+    normal = inputs.read_one_class(arguments.normal, arguments)
     return pdfalearn.Detector.fit(normal, **options)
 
 

@@ -12,7 +12,7 @@ SUMMARY = "find where the traces of a file change"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", help="the traces")
+    inputs.add_files(parser, "file", "the traces")
     parser.add_argument(
         "--keep-bursts", action="store_true", help="report the edges of bursts as changes too"
     )

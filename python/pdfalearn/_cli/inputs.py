@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import re
+import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -13,7 +14,7 @@ import pdfalearn
 from .._formats.option_values import as_moment
 from .._formats.options import ReadOptions
 from .._util.files import unpacked
-from .._util.messages import warn
+from .._util.messages import listing, warn
 from . import output
 from .errors import with_flags
 
@@ -25,6 +26,8 @@ _Reading = TypeVar("_Reading", bound="Reading")
 _OPTIONS = ReadOptions.declared
 # How `save` begins a file, even after a tool has indented it.
 _SAVED = re.compile(rb'\s*\{\s*"format"\s*:\s*"pdfalearn"')
+# A tool may also have sorted its keys.
+_SAVED_KEY = re.compile(rb'"format"\s*:\s*"pdfalearn"')
 
 
 class _Append(argparse.Action):
@@ -32,6 +35,23 @@ class _Append(argparse.Action):
 
     def __call__(self, _: Any, namespace: Any, value: Any, *__: Any) -> None:
         setattr(namespace, self.dest, [*(getattr(namespace, self.dest) or ()), value])
+
+
+class Files(list[str]):
+    """Several paths, which print as a message names them."""
+
+    def __str__(self) -> str:
+        return f"{self[0]} and {len(self) - 1:,} more"
+
+
+class _StoreFiles(argparse.Action):
+    def __call__(self, _: Any, namespace: Any, paths: Any, *__: Any) -> None:
+        setattr(namespace, self.dest, Files(paths) if paths[1:] else next(iter(paths), None))
+
+
+def add_files(parser: argparse.ArgumentParser, name: str, help: str, nargs: str = "+") -> None:
+    """A last argument that is read as one sample. It gives a path, `Files`, or `None` for none."""
+    parser.add_argument(name, nargs=nargs, action=_StoreFiles, help=help + ": files, or a folder")
 
 
 def add_threads(parser: argparse.ArgumentParser) -> None:
@@ -54,6 +74,7 @@ def add_read_options(parser: argparse.ArgumentParser, **flags: str) -> None:
             settings["action"] = argparse.BooleanOptionalAction
         add(flags.get(name, flag(name)), dest=name, default=None, **settings)
     add("--no-time", dest="time", action="store_false", default=None, help="ignore the times")
+    add("--no-count", dest="count", action="store_false", default=None, help="a row counts once")
     add("--no-case", dest="case", action="store_false", default=None, help="one stream of events")
     add(
         "--no-unfinished",
@@ -75,8 +96,8 @@ def given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(arguments, name)) is not None}
 
 
-def read_options_given(arguments: argparse.Namespace) -> list[str]:
-    return list(given(arguments, *_OPTIONS))
+def given_for_reading(arguments: argparse.Namespace) -> dict[str, Any]:
+    return given(arguments, *_OPTIONS)
 
 
 def flag(name: str) -> str:
@@ -135,12 +156,26 @@ def read_some(path: str, arguments: argparse.Namespace) -> pdfalearn.Sample:
     return sample
 
 
+def read_one_class(path: str, arguments: argparse.Namespace) -> pdfalearn.Sample:
+    """Like `read_some`, for a command that would take negative examples for positive ones."""
+    sample = read_some(path, arguments)
+    is_labelled = getattr(sample._columns.reading, "format", None) == "abbadingo"
+    labels = sorted(set(sample.attributes.get("label", ()))) if is_labelled else []
+    if len(labels) > 1 and arguments.label is None:
+        raise ValueError(
+            f"{path}: its traces have the labels {listing(labels)}, and a model is of one class: "
+            f"--label {shlex.quote(labels[-1])} keeps that one, and --label all keeps every trace"
+        )
+    return sample
+
+
 def is_saved(path: str) -> bool:
-    """Whether a file that may also hold traces is one that `save` wrote, or is named as one."""
+    """Whether a file that may also hold traces is one that `save` wrote."""
     # A pipe can be read only once, so it is left for the reader of traces.
     if not Path(path).is_file():
         return False
-    return output.suffix(path) == "json" or bool(_SAVED.match(unpacked(path).head()))
+    head = unpacked(path).head()
+    return bool(_SAVED.match(head) or (output.suffix(path) == "json" and _SAVED_KEY.search(head)))
 
 
 def load_any_model(path: str) -> pdfalearn.Model | pdfalearn.MDP:

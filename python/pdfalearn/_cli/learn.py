@@ -17,7 +17,7 @@ _NOT_FOR_MDPS = ("max_states", "refine", "alergia", "explain", "certify", "durat
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", help="the traces")
+    inputs.add_files(parser, "file", "the traces")
     parser.add_argument("-o", "--output", metavar="FILE", help="where to save the model, as JSON")
     parser.add_argument("--draw", metavar="FILE", type=output.picture, help=output.PICTURE_HELP)
     parser.add_argument("--max-states", metavar="N", type=int, help="the most states to use")
@@ -35,7 +35,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="learn an MDP, whose inputs are in this column, or in several; --symbol then names "
         "the outputs' column (default: output)",
     )
-    add("--mdp", action="store_true", help="learn an MDP: symbols are inputs, and marks outputs")
+    add(
+        "--mdp",
+        action="store_true",
+        help="learn an MDP: symbols are inputs and marks outputs, or else the two alternate",
+    )
     group = parser.add_argument_group("certifying")
     group.add_argument(
         "--certify",
@@ -69,7 +73,7 @@ def _learn(arguments: argparse.Namespace) -> pdfalearn.Model:
     from .._certify.misfit import quick_misfit
 
     test = None if arguments.alergia is None else pdfalearn.Alergia(arguments.alergia)
-    sample, fresh = inputs.read_some(arguments.file, arguments), None
+    sample, fresh = inputs.read_one_class(arguments.file, arguments), None
     if arguments.certify:
         sample, fresh = hold_out(sample, checks.seed(arguments.seed))
     model = pdfalearn.learn(
@@ -104,7 +108,7 @@ def _learn_mdp(arguments: argparse.Namespace) -> pdfalearn.MDP:
     arguments.mark, arguments.mark_kind = arguments.mark or "output", "category"
     if arguments.mark in (arguments.symbol or ()):
         raise ValueError(f"the column {arguments.mark!r} cannot be both the inputs and the outputs")
-    runs = inputs.read_some(arguments.file, arguments)
+    runs = inputs.read_one_class(arguments.file, arguments)
     model = pdfalearn.learn_mdp(runs, pooling=not arguments.no_smoothing, threads=arguments.threads)
     _save_and_report(model, arguments)
     return model

@@ -31,7 +31,14 @@ def check_targets(sources: list[str], *targets: str | None) -> None:
     given = [target for target in targets if target is not None]
     if given.count("-") > 1:
         raise ValueError("only one output can go to standard output: give the others a file")
-    used = {os.path.realpath(source) for source in sources if source != "-"} - {os.devnull}
+    paths = [path for own in sources for path in (own if isinstance(own, list) else [own])]
+    paths += [
+        str(file)
+        for path in paths
+        if path and Path(path).is_dir()
+        for file in Path(path).rglob("*")
+    ]
+    used = {os.path.realpath(path) for path in paths if path != "-"} - {os.devnull}
     for target in (target for target in given if target != "-"):
         path = os.path.realpath(target)
         if path in used:

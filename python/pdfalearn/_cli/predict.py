@@ -21,7 +21,7 @@ _FIT_OPTIONS = ("outcome", "final", "unfinished", "with_open", "cutoff", "worklo
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "The predictions are CSV, with a row for each open case. Times are in seconds."
     parser.add_argument("history", help="past cases to fit a predictor to, or a saved predictor")
-    parser.add_argument("open", nargs="?", help="the running cases; leave it out to only fit")
+    inputs.add_files(parser, "open", "the running cases, unless it only fits", "*")
     add = parser.add_argument
     add("--now", metavar="TIME", help="the present: in ISO form, or a number as the times are")
     add("--level", type=float, help="the share of times that intervals hold (default: 0.8)")

@@ -15,7 +15,7 @@ _DENSITIES = (
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", help="a saved model")
-    parser.add_argument("file", help="the traces")
+    inputs.add_files(parser, "file", "the traces")
     parser.add_argument("-o", "--output", metavar="FILE", help="the CSV (default: standard output)")
     parser.add_argument("--running", action="store_true", help="the traces have not ended yet")
     inputs.add_read_options(parser)

@@ -17,9 +17,11 @@ from .._formats.reuse import for_columns, saved_options, with_saved
 from .._formats.tables.names import Header
 from .._formats.traces.building import arrange, complete
 from .._formats.traces.selection import Remarks, Selected
+from .._formats.traces.signs import Signs, judge
 from .._formats.traces.stated import with_endings
 from .._formats.traces.survey import Survey
 from .._util.job import job
+from .positions import table_order
 from .tables import selected_parts
 
 
@@ -90,10 +92,16 @@ def parts(
     selected, options = selected_parts(data, options)
     settings = delayed(options, traverse=False)
     survey = delayed(Survey.joined)([part.survey for part in selected])
-    return [delayed(_of_events)(part, survey, settings) for part in selected]
+    signs = delayed(Signs.joined)([delayed(_signs)(part) for part in selected])
+    return [delayed(_of_events)(part, survey, signs, settings) for part in selected]
 
 
-def _of_events(selected: Selected, survey: Survey, options: TableOptions) -> Part:
+def _signs(selected: Selected) -> Signs:
+    return Signs.of(selected, lambda row: table_order(selected.events.place(row)))
+
+
+def _of_events(selected: Selected, survey: Survey, signs: Signs, options: TableOptions) -> Part:
+    selected, survey = judge(selected, survey, signs, options)
     work = job("reading", 1, False)
     return Part(*complete(arrange(selected, survey, options, work), options, work, True))
 

@@ -13,13 +13,10 @@ from dask.delayed import delayed
 
 from .._formats.columns.coded import is_whole
 from .._formats.columns.column import DayOrder
+from .._formats.events.clocks import with_years
 from .._formats.events.events import Events
-from .._formats.events.from_table import (
-    find_roles,
-    table_events,
-    warn_of_unused_times,
-    with_list_column,
-)
+from .._formats.events.from_table import table_events, with_list_column
+from .._formats.events.roles import find_roles
 from .._formats.options import TableOptions
 from .._formats.tables.frames import NUMBER_KINDS, frame_table
 from .._formats.tables.names import Header
@@ -46,7 +43,11 @@ def selected_parts(frame: Any, options: TableOptions) -> tuple[list[Any], TableO
     objects = _numeric_objects(frame)
     frame = frame.rename(columns={label: str(label) for label in frame.columns})
     table = frame_table(frame._meta)
-    if options.time is None and Header(table.names).time_turns_on_values():
+    if options.records is not None:
+        raise ValueError("records= does not apply on Dask: give each event a row of its own")
+    # Without a usual name for the time, the first values show which columns hold times.
+    is_row_per_event = not options.sequence and not options.milestones
+    if options.time is None and is_row_per_event and not Header(table.names).matching("time"):
         table = frame_table(_first_rows(frame))
     options = with_list_column(table, options)
     roles, names = find_roles(table, options), table.names
@@ -54,10 +55,10 @@ def selected_parts(frame: Any, options: TableOptions) -> tuple[list[Any], TableO
         raise ValueError(
             "the traces of a Dask data frame need a column that names them: give case="
         )
-    if not roles.time and not roles.sequence:
-        warn_of_unused_times(frame_table(frame._meta_nonempty), options)
     needs_times = options.needs_times()
     found = {role: tuple(names[i] for i in getattr(roles, role)) for role in ("case", "symbol")}
+    unasked = (*roles.guessed, "extent", "other_times")
+    options = options.but(inferred={r: tuple(names[i] for i in getattr(roles, r)) for r in unasked})
     options = options.but(**found, time=tuple(names[index] for index in roles.time) or False)
     if roles.mark and names[roles.mark[0]] in objects and options.mark_kind is None:
         options = options.but(mark_kind="real")
@@ -76,7 +77,10 @@ def selected_parts(frame: Any, options: TableOptions) -> tuple[list[Any], TableO
         shards, remarks = patterns.matched(shards)
     kinds = delayed(_widest)([delayed(_kinds)(s, inferred) for s in shards]) if inferred else {}
     settings = delayed(options, traverse=False)
-    dated = (narrow.dtypes[names[index]] for index in (*roles.time, *roles.date, *roles.start))
+    dated = (
+        narrow.dtypes[names[index]]
+        for index in (*roles.time, *roles.date, *roles.start, *roles.milestones)
+    )
     orders = {}
     if options.dayfirst is None and any(dtype.kind not in "Mmiuf" for dtype in dated):
         orders = delayed(dates.day_orders)([delayed(_clues)(p, kinds, settings) for p in shards])
@@ -134,7 +138,8 @@ def _events(shard: Shard, kinds: dict[str, int], options: TableOptions) -> Event
             plain[name] = plain[name].cast(pl.String)
         elif kinds[name] == _REAL and not is_real_mark:
             plain[name] = plain[name].cast(pl.Float64).fill_nan(None).cast(pl.String)
-    return table_events(ShardTable(replace(shard, plain=pl.DataFrame(plain))), options)
+    table = ShardTable(replace(shard, plain=pl.DataFrame(plain)))
+    return with_years(table_events(table, options), options)
 
 
 def _clues(shard: Shard, kinds: dict[str, int], options: TableOptions) -> dict[str, Clues]:

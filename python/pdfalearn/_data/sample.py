@@ -5,8 +5,10 @@ from __future__ import annotations
 import itertools
 import numbers
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
 
 import numpy as np
@@ -73,6 +75,7 @@ class Sample:
         cutoff: Moment | None = None,
     ) -> None:
         _refuse_non_words(words)
+        words = words if isinstance(words, Sample) else _unless_paths(words)
         checks.choice("mark_kind", mark_kind, (None, "real", "category"))
         if mark_kind is not None and marks is None:
             raise ValueError("mark_kind was given without marks")
@@ -392,6 +395,7 @@ def _with_row_facts(core: _native.Sample, facts: dict[str, Any]) -> _native.Samp
 
 
 Words: TypeAlias = Sample | Iterable[Word]
+_ARROW = re.compile(r"\w\W? (?:>>?|[-=]+>) \S|\w\w[-=]>\w\w|\w ?[→⇒➔] ?\w")
 
 
 def _refuse_non_words(words: object) -> None:
@@ -404,6 +408,20 @@ def _refuse_non_words(words: object) -> None:
         raise TypeError("expected a list of words, not a mapping: use Sample(words, counts=...)")
     if not isinstance(words, Iterable):
         raise TypeError(f"expected a Sample or a list of words, not {type(words).__name__}")
+
+
+def _unless_paths(words: Iterable[Word]) -> Iterable[Word]:
+    """`words`, unless most of the first are text such as `a > b`, whose letters are no symbols."""
+    rest = iter(words)
+    first = list(islice(rest, 100))
+    paths = [word for word in first if isinstance(word, str) and _ARROW.search(word)]
+    if 2 * len(paths) > len(first):
+        raise TypeError(
+            f"{paths[0]!r:.60} is a str, and so would be a trace of characters: "
+            "Sample.from_frame(frame, sequence=column) cuts such paths into symbols, and "
+            "list(text) is a trace of characters"
+        )
+    return words if isinstance(words, list | tuple) else chain(first, rest)
 
 
 def _as_counts(counts: ArrayLike) -> NDArray[np.uint64]:

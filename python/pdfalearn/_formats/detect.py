@@ -1,5 +1,6 @@
 """Tells a file's format from its name and its first lines. It asks where two readings remain."""
 
+import json
 import re
 from pathlib import Path
 
@@ -7,7 +8,7 @@ from .._util.messages import option, phrase
 from .options import TRACE_FILES
 from .source.foreign import refuse_foreign
 from .source.source import Source
-from .tables.header import COUNTED_HEADER, find_header
+from .tables.header import COUNTED_HEADER, find_header, refuse_comments
 
 _SUFFIXES = {f".{name}": name for name in (*TRACE_FILES, "csv", "parquet", "xes", "jsonl")} | {
     **dict.fromkeys((".fasta", ".fa", ".fna", ".faa"), "fasta"),
@@ -18,13 +19,17 @@ _SUFFIXES = {f".{name}": name for name in (*TRACE_FILES, "csv", "parquet", "xes"
     ".xlsx": "xlsx",
 }
 _XML = re.compile(rb"\s*<(\?xml|!--|!DOCTYPE|([\w.-]+:)?log[\s/])|\s*<([\w.-]+:)?log>\s*<")
-_JSON = re.compile(rb'[\s\[]*\{\s*"[^"]*"\s*:|\s*\[\s*\[\s*("[^"]*"|\d+)\s*[,\]]')
+_JSON = re.compile(
+    rb'[\s\[]*\{\s*"[^"]*"\s*:|\s*\[\s*[\r\n]\s*"[^"]*",?\s*[\r\n]|\s*\[\s*\[\s*("[^"]*"|\d+)\s*[,\]]'
+)
 _JSON_LINE = re.compile(rb'\s*(\{\s*".*\}|\[\s*"[^"]*"\s*(,.*)?\]|\[\d+(, ?\d+)+\])\s*')
+_SAVED = re.compile(rb'\s*\{\s*"format"\s*:\s*"pdfalearn"')
 _FASTA = re.compile(rb"\s*(;.*\s+)*>\S.*[\r\n]+[A-Za-z*-]+\s*?([\r\n]|$)")
 # A time of day, or a date, near the start of a line that goes on with words.
 _LOGGED = re.compile(
     rb".{0,80}?(\d\d?:\d\d:\d\d|\d{4}[-/.]\d\d[-/.]\d\d|^\d{6} \d{6} ).*[A-Za-z]{2}"
 )
+_CALL = re.compile(rb"[\[pid\d\]\s:.]*(?:\w+\(|<\.\.\. ).*(?:\) +=|<unfinished)")
 _AS_TABLE = phrase(
     '{format="csv"} reads a table, with {case=} and {symbol=} if a row is an event, '
     "{sequence=} if it is a trace, and {header=False} if no row names the columns"
@@ -55,28 +60,17 @@ def detect(source: Source) -> str:
         return "log"
     named = format_by_name(source.path)
     refuse_foreign(source, named)
-    asked = options.case, options.symbol, options.separator, options.sequence
+    asked = options.case, options.symbol, options.separator, options.sequence, options.milestones
     is_table = any(asked) or options.header is not None
+    if as_json := _json_format(source, named):
+        return as_json
     if options.split is not None and named in (None, "csv") and not is_table:
+        refuse_comments(source)
         return "lines"
     if named:
         return named
     if _XML.match(head):
         return "xes"
-    if (
-        source.lines
-        and _JSON_LINE.fullmatch(source.lines[0])
-        and b'"format":"pdfalearn"' not in head[:30]
-    ):
-        return "jsonl"
-    if _JSON.match(head):
-        raise source.fault(
-            phrase(
-                "this is JSON. A saved model opens with load. Traces are read from JSON lines, "
-                "with an object on each line: parse this for Sample or Sample.from_frame. If it is"
-                ' not JSON, give {format="lines"}'
-            )
-        )
     lines = source.lines
     if _FASTA.match(head):
         return "fasta"
@@ -91,6 +85,13 @@ def detect(source: Source) -> str:
         raise source.fault(
             phrase(
                 'each line is a list: {header=False}, {separator="|"}, {sequence="1"} reads those,'
+                ' and {format="lines"} takes each word as a symbol'
+            )
+        )
+    if _is_traced(source):
+        raise source.fault(
+            phrase(
+                'these seem to be system calls: {pattern="strace"} reads a trace for each process,'
                 ' and {format="lines"} takes each word as a symbol'
             )
         )
@@ -112,22 +113,25 @@ def detect(source: Source) -> str:
                 _AS_TABLE,
             )
         )
+    refuse_comments(source)
     if spaced := [line for line in lines if len(line.split(None, 1)) > 1]:
         if all(re.search(rb"[,;]\s+\S", line) for line in spaced[:_LINES_SEEN]):
-            source.warn(
+            mark = "," if b"," in spaced[0] else ";"
+            raise source.fault(
                 phrase(
-                    "only white space parts the symbols of a line, so its commas or semicolons "
-                    'belong to symbols. {split=","} cuts at commas, and {format="lines"} keeps '
-                    "them"
+                    'its lines hold {}: {} cuts them there, and {format="lines"} only at white '
+                    "space",
+                    "commas" if mark == "," else "semicolons",
+                    option("split", mark),
                 )
             )
-        elif all(re.search(rb"\S\t+\S", line) for line in seen) and any(
+        if all(re.search(rb"\S\t+\S", line) for line in seen) and any(
             re.search(rb"\S +\S", line) for line in seen
         ):
-            source.warn(
+            raise source.fault(
                 phrase(
-                    'both tabs and spaces were taken to part symbols, as {format="lines"} says. '
-                    '{split="\\t"} cuts only at tabs, and {}',
+                    'its lines have both tabs and spaces: {format="lines"} cuts at both, '
+                    '{split="\\t"} only at tabs, and {}',
                     _AS_TABLE,
                 )
             )
@@ -144,7 +148,9 @@ def detect(source: Source) -> str:
         for m in (",", ";", "->", ">", "|", "-")
         if 2 * sum(m.encode() in line for line in lines) > len(lines)
     ]
-    if longest <= _LONGEST_NAME or set(marks) - {"-"}:
+    if options.per_file and not marks and longest <= _LONGEST_NAME:
+        return "lines"
+    if longest <= _LONGEST_NAME or marks:
         raise source.fault(
             phrase(
                 "{}. {} cuts the lines there. If each line is an event of one trace, give "
@@ -153,10 +159,37 @@ def detect(source: Source) -> str:
                 option("split", [*marks, ","][0]),
             )
         )
-    if marks:
-        choice += phrase('. {split="-"} cuts the lines there')
     source.warn(choice + '. The lines are long, so it was read as "chars"')
     return "chars"
+
+
+def _json_format(source: Source, named: str | None) -> str | None:
+    """`"jsonl"` if a document ends with the first line, or `"json"`, or `None` for other text."""
+    is_named = named == "jsonl" or telling_suffix(source.path) == ".json"
+    first = source.lines[0].strip() if source.lines else b""
+    if named not in (None, "jsonl") or not (
+        is_named or _JSON.match(source.head) or _JSON_LINE.fullmatch(first)
+    ):
+        return None
+    if _SAVED.match(source.head):
+        raise source.fault("this is a saved model, which opens with load, and not a file of traces")
+    if len(source.lines) < 2 and (first.startswith(b"[") or not source.complete):
+        return named or "json"
+    try:
+        json.loads(first.decode(errors="replace") or "{}", parse_int=str)
+    except json.JSONDecodeError as error:
+        # Unless the document goes on in the next line, or another follows it, the line is faulty.
+        is_open = error.pos >= len(error.doc) or error.msg == "Extra data"
+        return "json" if is_open or not named else "jsonl"
+    except RecursionError:
+        pass  # The reader states the limit.
+    return "jsonl"
+
+
+def _is_traced(source: Source) -> bool:
+    """Whether most lines are calls with their results, as strace writes them."""
+    seen = source.whole_lines[:_LINES_SEEN]
+    return 2 * sum(1 for line in seen if _CALL.match(line[:4000])) > len(seen)
 
 
 def _is_rectangular(lines: list[bytes], all_lines: list[bytes]) -> bool:
@@ -180,7 +213,8 @@ def _is_logged(lines: list[bytes]) -> bool:
 
 
 def _as_log(source: Source) -> str:
-    from .tables.logs import PATTERNS, fitting_form
+    from .tables.known_logs import PATTERNS
+    from .tables.logs import fitting_form
 
     known = (
         phrase("{}", option("pattern", name))

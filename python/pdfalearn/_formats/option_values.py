@@ -15,6 +15,13 @@ NANOSECONDS = {
     "us": 10**3,
     "ns": 1,
 }
+# Spreadsheets count days from the end of 1899.
+SERIAL_OF_1970 = 25_569
+
+
+def is_serial_date(days: Any) -> bool:
+    """Whether it is a day of 1982 to 2118 in a spreadsheet. From 1970, it would be past 2051."""
+    return bool(30_000 <= days < 80_000)
 
 
 class Span(NamedTuple):
@@ -27,6 +34,14 @@ class Span(NamedTuple):
 def as_text(option: str, value: object) -> str:
     # A `ZoneInfo` has its name in `key`.
     return checks.instance(option, getattr(value, "key", value), str)
+
+
+def as_prefix(option: str, value: object) -> str:
+    if not re.fullmatch(r"[^\r\n]+", text := checks.instance(option, value, str)):
+        raise ValueError(
+            checks.about(option, f'must be a start of a line such as "#", not {text!r}')
+        )
+    return text
 
 
 def as_column(option: str, name: object) -> str:

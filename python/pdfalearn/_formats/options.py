@@ -14,11 +14,12 @@ from .option_values import NANOSECONDS, Span
 
 TRACE_FILES = ("lines", "chars", "pautomac", "abbadingo")
 # Tables whose rows may be events or whole traces.
-_WITH_ROWS = ("csv", "parquet", "jsonl", "xlsx", "log")
+_WITH_ROWS = ("csv", "parquet", "json", "jsonl", "xlsx", "log")
 TABLES = (*_WITH_ROWS, "xes")
 FORMATS = (*TRACE_FILES, "fasta", *TABLES)
 WRITTEN = (*TRACE_FILES, "csv", "parquet", "xes")
-_MARKED = (*TABLES, "abbadingo")
+_MARKED = (*TABLES, "abbadingo", "lines")
+_COMMENTED = (*TRACE_FILES, "csv", "json", "jsonl", "log")
 
 _Check: TypeAlias = Callable[[str, Any], object] | tuple[str, ...]
 
@@ -70,6 +71,8 @@ class TableOptions:
     month_before: int | None = None
     # The options that came from a saved model, and are left out if the data has no use for them.
     optional: frozenset[str] = frozenset()
+    # Set only for a part of a table: the columns that the whole gave a role without being asked.
+    inferred: Mapping[str, tuple[str, ...]] = {}
 
     case = Option(
         None, values.as_columns_or_none, "the column or XES key that names the case, or several"
@@ -79,7 +82,7 @@ class TableOptions:
     mark = Option(
         None,
         values.as_column,
-        "the marks' column; in Abbadingo, \"output\" or a number's index",
+        "the marks' column; in a file of traces, \"output\" or a number's index",
         _MARKED,
     )
     mark_kind = Option(None, ("real", "category"), "by default numbers are real", _MARKED)
@@ -103,10 +106,17 @@ class TableOptions:
     skip_incomplete = Option(
         False, values.as_switch, "drop and count rows with no case, symbol or time"
     )
+    records = Option(
+        None,
+        values.as_text,
+        "the dotted path to the rows of JSON, such as data.spans",
+        ("json", "jsonl", "parquet"),
+        metavar="PATH",
+    )
     sequence = Option(
         (),
         values.as_columns,
-        "the column that holds a whole trace, or several, or FIRST:LAST",
+        "the column or dotted path that holds a whole trace, or several, or FIRST:LAST",
         _WITH_ROWS,
     )
     split = Option(
@@ -117,7 +127,19 @@ class TableOptions:
         type=values.as_tabs,
     )
     count = Option(
-        (), values.as_columns, "the column of counts, or several that add up", _WITH_ROWS
+        None, values.as_columns_or_none, "the column of counts, or several that add up", _WITH_ROWS
+    )
+    endings = Option(
+        (),
+        values.as_columns,
+        "a column that counts the traces that end in a symbol of its name, or several",
+        _WITH_ROWS,
+    )
+    milestones = Option(
+        (),
+        values.as_columns,
+        "a column with the time of the step of its name, or several, or FIRST:LAST",
+        _WITH_ROWS,
     )
     header = Option(
         None,
@@ -218,6 +240,13 @@ class TableOptions:
         """The columns of which each case has one value."""
         return (*self.attributes, *[self.unfinished] * isinstance(self.unfinished, str))
 
+    def column_names(self) -> list[str]:
+        """All the columns that the options name."""
+        named = (self.case, self.symbol, self.time, self.sequence, self.count, self.endings)
+        single = (self.mark, self.start, self.lifecycle_column)
+        lists = (*named, self.milestones, self.case_columns(), self.event_attributes, single)
+        return [name for names in lists for name in names or () if name]
+
     def needs_times(self) -> bool:
         """Whether times that cannot be read are an error. Otherwise they are ignored."""
         is_asked = self.time or self.time_format or self.timezone or self.timed_option()
@@ -246,16 +275,35 @@ class ReadOptions(TableOptions):
     labels = Option(
         None, values.as_switch, "whether Abbadingo lines start with a label", ("abbadingo",)
     )
+    label = Option(
+        None,
+        values.as_column,
+        'keep the Abbadingo traces of this label, or "all"',
+        ("abbadingo",),
+        metavar="LABEL",
+    )
+    per_file = Option(False, values.as_switch, "each file is one trace, named as it is", FORMATS)
+    comment = Option(
+        None,
+        values.as_prefix,
+        "skip the lines that start with this, and blank ones",
+        _COMMENTED,
+        metavar="TEXT",
+    )
     quotes = Option(
         None, values.as_switch, "whether quotes enclose CSV cells, or are text", ("csv",)
     )
     sheet = Option(
-        None, values.as_text, "the name of a workbook's sheet", ("xlsx",), metavar="NAME"
+        (),
+        values.as_columns,
+        "a workbook's sheet, or several that continue each other",
+        ("xlsx",),
+        metavar="NAME",
     )
     pattern = Option(
         None,
         values.as_regex,
-        "for a raw log: syslog, apache, or a regex whose named groups are columns",
+        "for a raw log: syslog, apache, strace, or a regex whose named groups are columns",
         ("log",),
     )
     max_line_bytes = Option(2**26, values.as_limit, "the longest line (default: 64 MiB)", FORMATS)
@@ -266,3 +314,17 @@ class ReadOptions(TableOptions):
         "what a packed file may unpack to (default: 512 MiB + 250 × its size)",
         FORMATS,
     )
+
+    def check_together(self) -> None:
+        """Refuse options that contradict each other, whatever the format."""
+        if self.collapse and (self.attributes or self.event_attributes):
+            raise ValueError(
+                phrase(
+                    "{collapse=True} merges cases, and so cannot keep their attributes or "
+                    "event_attributes"
+                )
+            )
+        for name in ("case", "case_pattern", "count", "endings") if self.per_file else ():
+            if getattr(self, name):
+                cause = "with {per_file=True}, each file is one trace: leave out {}"
+                raise ValueError(phrase(cause, option(name)))

@@ -32,7 +32,9 @@ _COLUMNS = {
     "mark": ("mark_kind",),
     "start": ("mark_kind",),
     "count": (),
-    "sequence": ("split",),
+    "sequence": ("split", "endings"),
+    "endings": (),
+    "milestones": (),
     "lifecycle_column": (),
 }
 _KEPT = ("attributes", "event_attributes")
@@ -40,8 +42,19 @@ _TIMED = ("durations", "start", "ties", "timezone", "time_format")
 # These hold in every format. The others say how one format spells its data.
 _GENERAL = (
     *(*_COLUMNS, *_KEPT, *MARK_OPTIONS, "split", "templates", "lifecycle", "case_pattern"),
-    *("gap", "window", "order", "ties", "timezone", "time_unit", "ambiguous", "calendar_dates"),
+    *(
+        "per_file",
+        "gap",
+        "window",
+        "order",
+        "ties",
+        "timezone",
+        "time_unit",
+        "ambiguous",
+        "calendar_dates",
+    ),
 )
+_JSON = {"json", "jsonl"}
 _REGEX_FLAGS = {"a": re.A, "i": re.I, "m": re.M, "s": re.S, "x": re.X}
 
 
@@ -100,7 +113,12 @@ def with_saved(options: _Options, saved: SavedOptions, format: str | None) -> _O
     if "sequence" in given:
         saved = saved.without("symbol", "time", "lifecycle", "gap", *MARK_OPTIONS)
     if "symbol" in given:
-        saved = saved.without("sequence", "split")
+        saved = saved.without("sequence", "split", "endings", "milestones")
+    if "case" in given:
+        saved = saved.without("per_file")
+    if format == "lines" != saved.format:
+        # There, `mark` says that inputs and outputs alternate.
+        saved = saved.without("mark", "mark_kind")
     if unknown := saved.values.keys() - ReadOptions.declared.keys():
         raise ValueError(f"the saved option {min(unknown)!r} is unknown: upgrade pdfalearn")
     values = {
@@ -108,7 +126,7 @@ def with_saved(options: _Options, saved: SavedOptions, format: str | None) -> _O
         for name, value in saved.values.items()
         if name in options.declared
         and name not in given
-        and (format == saved.format or name in _GENERAL)
+        and (format == saved.format or {format, saved.format} == _JSON or name in _GENERAL)
         and (format or "csv") in options.declared[name].formats
     }
     if format == "xes" != saved.format:
@@ -128,6 +146,9 @@ def for_columns(options: _Options, header: Header) -> _Options:
         optional = options.optional.intersection(names)
         return options.but(**{name: options.declared[name].default for name in optional})
 
+    if options.symbol and options.sequence and header.has("sequence", options.sequence[0]):
+        # The columns of the events are then those of a list's items, which `header` does not show.
+        return options
     for role, others in _COLUMNS.items():
         value = getattr(options, role)
         named = [value] if isinstance(value, str) else value or ()
@@ -139,4 +160,4 @@ def for_columns(options: _Options, header: Header) -> _Options:
     if not options.lifecycle_column and not header.matching("lifecycle"):
         options = leave_out("lifecycle")
     is_found = options.time is None and (header.matching("time") or header.time_turns_on_values())
-    return options if options.time or is_found else leave_out(*_TIMED)
+    return options if options.time or options.milestones or is_found else leave_out(*_TIMED)

@@ -5,11 +5,12 @@ from typing import IO, Any, TypeAlias, TypedDict, final, overload, type_check_on
 import numpy as np
 from numpy.typing import NDArray
 
-from . import Job, Sample
+from . import FormatError, Job, LimitError, Sample
 
 __all__ = [
     "INTEGER",
     "OVERFLOW",
+    "Json",
     "Lines",
     "Names",
     "Source",
@@ -81,6 +82,31 @@ class _XesLog(TypedDict):
     owners: _Codes
 
 @type_check_only
+class _JsonPath(TypedDict):
+    parent: int
+    key: str
+    objects: int
+    scalars: int
+    is_list: bool
+    values: list[str]
+    is_crowded: bool
+
+@type_check_only
+class _JsonSurvey(TypedDict):
+    paths: list[_JsonPath]
+    faults: list[FormatError | LimitError]
+
+@type_check_only
+class _JsonLevel(TypedDict):
+    path: int
+    columns: list[tuple[list[int], str]]
+
+@type_check_only
+class _JsonPicked(TypedDict):
+    table: _Table
+    owners: _Codes
+
+@type_check_only
 class _Probes(TypedDict):
     texts: list[str]
     clocks: list[int]
@@ -97,6 +123,13 @@ class _Cases(TypedDict):
     rows: _Codes
     offsets: NDArray[np.uintp]
     ties: int
+
+@final
+class Json:
+    def __new__(cls) -> Json: ...
+    def add(self, source: Source, by_line: bool, job: Job) -> None: ...
+    def survey(self, dotted: list[str], is_tolerant: bool, job: Job) -> _JsonSurvey: ...
+    def pick(self, levels: list[_JsonLevel], job: Job) -> list[_JsonPicked]: ...
 
 @final
 class Lines:
@@ -129,6 +162,7 @@ class Source:
         first_line: int,
     ) -> Source: ...
     def decode_as(self, label: str) -> bool: ...
+    def skip_comments(self, prefix: str) -> None: ...
     def is_gzipped(self) -> bool: ...
     def ends_in_line_end(self) -> bool: ...
     def read_bytes(self, job: Job) -> bytes: ...

@@ -33,7 +33,7 @@ class Coded(NamedTuple):
     @classmethod
     def of(cls, values: pl.Series) -> Coded:
         """Integers stay integers. The rest is text."""
-        values = as_names(values)
+        values = values.dt.to_string() if values.dtype == pl.Duration else as_names(values)
         if not values.dtype.is_integer():
             return cls(**encode_texts(_end_to_end(values.cast(pl.String))))
         numbers = values.cast(pl.Int64, strict=False)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
@@ -13,6 +15,9 @@ from ..._native.formats import Lines, join_stamps
 from ..._util import polars as pl
 from ..._util.messages import Place, fault, quote
 from .coded import BATCH_CELLS, Coded, Locator, Rows
+
+# What may be a time, and then takes less room as `Stamps`. They hold any other text too.
+_STAMP = re.compile(r"[0-9]+|.*[0-9](:[0-9]{2}|[-/.][0-9A-Za-z]+[-/.][0-9]).*")
 
 
 @dataclass(frozen=True)
@@ -79,6 +84,19 @@ class Column:
         return fault(self.place(row), f"{cell} in {quote(self.name)} " + cause)
 
 
+def plain_form(first_cells: Iterable[str]) -> str:
+    """The form in which the core should hold a column that is not coded."""
+    fits = [len(cell) <= 64 and _STAMP.fullmatch(cell) for cell in first_cells if cell]
+    return "stamps" if fits and all(fits) else "text"
+
+
+def native_cells(column: Any, form: str) -> pl.Series | Stamps:
+    """The cells of a column that the core has read in that form."""
+    if form == "stamps":
+        return Stamps(Coded(**column["days"]), column["numbers"])
+    return text_series(column["chunks"])
+
+
 def text_series(chunks: list[str]) -> pl.Series:
     """A text column of the core, whose chunks are given up. Empty cells are null."""
     joined = pl.Series(chunks, dtype=pl.String)
@@ -99,3 +117,22 @@ def by_line(origin: str, lines: NDArray[Any] | Lines, unit: str = "line") -> Loc
 
 def at_rows(place: Locator, rows: Rows) -> Locator:
     return lambda row: place(int(rows[row]))
+
+
+def list_owners(lists: pl.Series) -> NDArray[np.intp]:
+    """The row of each item."""
+    return np.repeat(np.arange(len(lists)), lists.list.len().fill_null(0).to_numpy())
+
+
+def list_items(lists: pl.Series) -> pl.Series:
+    return lists.explode(empty_as_null=False, keep_nulls=False)
+
+
+def stacked_places(places: Sequence[Locator], sizes: Sequence[int]) -> Locator:
+    ends = np.cumsum(sizes)
+
+    def place(row: int) -> Place:
+        part = int(np.searchsorted(ends, row, side="right"))
+        return places[part](row - int(ends[part]) + sizes[part])
+
+    return place

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from ..._util import polars as pl
-from ..._util.messages import option, phrase, quote, warn
+from ..._util.messages import option, phrase, quote
 from ..columns.column import Column
 from ..options import TableOptions
+from ..tables.names import key
 from .events import Events
 
 _CLOCK = "^[0-9]{1,2}:[0-9]{2}"
@@ -29,20 +30,36 @@ def time_columns(
     elif dates and _is_of_the_day(times[0].values) and dates[0].values.n_unique() > 1:
         day, clock = dates[0].name, times[0].name
         cause = (
-            "{}: the numbers in {} may start again each day of {}, which is not used: {} sorts by "
-            "both, and {} by the numbers first"
+            "the numbers in {} may start again each day of {}: {} sorts by both, and {} by the "
+            "numbers first"
         )
         orders = option("time", [day, clock]), option("time", [clock, day])
-        warn(phrase(cause, events.reading.source, quote(clock), quote(day), *orders))
+        if options.order == "time" and "time" in events.guessed:
+            raise events.fault(phrase(cause, quote(clock), quote(day), *orders))
+    if times and options.time_unit is None:
+        times = [in_stated_unit(times[0]), *times[1:]]
     # A table that is sorted by case does not show where its years turn.
-    if (
-        times
-        and (joined or events.reading.format == "log")
-        and _matches(times[0].values, _YEARLESS)
-    ):
-        times = [_with_years(times[0], options.month_before), *times[1:]]
-        events = events.noting("the times have no year, so the years shown are made up")
-    return replace(events, times=tuple(times))
+    is_in_order = bool(joined) or events.reading.format == "log"
+    lacks_years = bool(times) and is_in_order and _matches(times[0].values, _YEARLESS)
+    return replace(events, times=tuple(times), lacks_years=lacks_years)
+
+
+def with_years(events: Events, options: TableOptions) -> Events:
+    """Run on the events of all the files, since a year may turn between two of them."""
+    if not events.lacks_years:
+        return events
+    times = _with_years(events.times[0], options.month_before), *events.times[1:]
+    events = replace(events, times=times, lacks_years=False)
+    return events.noting("the times have no year, so the years shown are made up")
+
+
+def in_stated_unit(column: Column) -> Column:
+    """As dates, if its name says what its numbers count, as OpenTelemetry's `timeUnixNano` does."""
+    if not key(column.name).endswith("unixnano"):
+        return column
+    numbers = column.values.cast(pl.Int64, strict=False)
+    is_whole = numbers.count() == column.values.count()
+    return replace(column, cells=numbers.cast(pl.Datetime("ns"))) if is_whole else column
 
 
 def _is_of_the_day(values: pl.Series) -> bool:
@@ -64,9 +81,9 @@ def _joined(days: list[Column], clock: Column) -> Column | None:
         text = text.dt.to_string("%T%.f")
     elif text.dtype.is_integer() and not text.is_between(0, 2359).all():
         text = text.cast(pl.String).str.zfill(6)
-    elif _matches(text, "^1899-12-3[01] "):
-        # A workbook's times of day are on its day 0.
-        text = text.str.slice(11)
+    elif text.dtype == pl.Duration:
+        # A workbook's time of day is the time since its day began.
+        text = text.dt.total_milliseconds().cast(pl.Datetime("ms")).dt.to_string("%T%.f")
     if any(_matches(part, ":") for part in parts):
         return None
     if not _matches(text, _CLOCK):

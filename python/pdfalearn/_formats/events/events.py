@@ -25,6 +25,11 @@ class Events:
         case_attributes, counts: With a value for each case instead.
         whole_cases: Whether each case is a trace as it stands, which no other file can add to.
         has_ids: Whether the cases' names are the data's own.
+        files: Each event's file, if there are several.
+        hosts, other_times, guessed: As in `Roles`.
+        has_extent: Whether the last of the `times` is an end or a length, which sorts downwards.
+        lacks_years: Whether the times have none, and the order of the rows shows where they turn.
+        may_be_reversed: Whether times that fall show that the rows have the newest first.
     """
 
     place: Locator
@@ -41,6 +46,13 @@ class Events:
     whole_cases: bool = False
     has_ids: bool = True
     event_attributes: dict[str, Column] = field(default_factory=dict)
+    files: Coded | None = None
+    hosts: Coded | None = None
+    other_times: tuple[Column, ...] = ()
+    guessed: frozenset[str] = frozenset()
+    has_extent: bool = False
+    lacks_years: bool = False
+    may_be_reversed: bool = True
 
     def take(self, rows: Rows) -> Events:
         """These rows, which may repeat. Every case stays."""
@@ -55,6 +67,9 @@ class Events:
             mark=self.mark and self.mark.take(rows),
             attributes={name: column.take(rows) for name, column in self.attributes.items()},
             event_attributes={name: own.take(rows) for name, own in self.event_attributes.items()},
+            files=self.files and self.files.take(rows),
+            hosts=self.hosts and self.hosts.take(rows),
+            other_times=tuple(column.take(rows) for column in self.other_times),
         )
 
     def fault(self, cause: str) -> ValueError:

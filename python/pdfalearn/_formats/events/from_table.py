@@ -8,31 +8,25 @@ from numpy.typing import NDArray
 
 from ..._data.summary import Reading
 from ..._util import polars as pl
-from ..._util.messages import fault, listing, phrase, quote, warn
-from ..columns.coded import MISSING, Coded, one_stream
+from ..._util.messages import fault, option, phrase, quote
+from ..columns.coded import MISSING, Coded, Locator, one_stream
 from ..columns.column import Column
 from ..columns.numbers import parse_counts
 from ..options import TableOptions
+from ..tables.json_table import JsonTable
 from ..tables.names import GUARDED, Header, Roles
 from ..tables.table import Fetched, Table, TextTable
 from . import sequences
-from .advice import has_dates, table_advice
-from .clocks import time_columns
+from .clocks import in_stated_unit, time_columns
 from .events import Events
+from .reshaping import with_endings, with_milestones
+from .roles import find_roles, lifecycle_notes
 
 # An apostrophe that `write` put before what a spreadsheet would run, or before another such.
 _GUARD = r"^'('*\s*[=+\-@＝＋－＠])"
-
-
-def find_roles(table: Table, options: TableOptions) -> Roles:
-    header = Header(
-        table.names,
-        str(table.reading.source),
-        table.reading.format == "log",
-        lambda index: has_dates(table.preview(index)),
-        lambda: table_advice(table),
-    )
-    return header.roles(options)
+# R writes 100000 as 1e+05, which is exact. Spreadsheets round from twelve digits on.
+_ROUNDED = re.compile(r"-?\d(?:[.,]\d+)?[eE]\+(?:1[1-9]|[2-9]\d)|-?\d{17,}\.0")
+_IDS_SEEN = 5_000
 
 
 def table_events(table: Table, options: TableOptions) -> Events:
@@ -40,37 +34,55 @@ def table_events(table: Table, options: TableOptions) -> Events:
     options = with_list_column(table, options)
     if len(options.sequence) == 1 and options.sequence[0] in table.names:
         index = table.names.index(options.sequence[0])
-        dtype = table.preview(index).dtype
-        if isinstance(dtype, pl.List) and isinstance(dtype.inner, pl.Struct):
+        if table.holds_items(index):
             return _nested_events(table, index, options)
     roles = find_roles(table, options)
-    if not roles.time and not roles.sequence:
-        warn_of_unused_times(table, options)
+    notes = lifecycle_notes(table, roles)
     found = _fetch(table, roles)
-    reading = _reading(table, roles)
     if roles.sequence:
         return _row_events(table, roles, found, options)
     symbols = {table.names[index]: found.coded[index] for index in roles.symbol}
+    size = len(
+        found.plain[roles.milestones[0]].cells
+        if roles.milestones
+        else symbols[table.names[roles.symbol[0]]].codes
+    )
     cases = _cases(table, roles, found)
+    start = next((found.plain[index] for index in roles.start), None)
     events = Events(
         found.place,
-        reading,
-        cases or one_stream(len(found.coded[roles.symbol[0]].codes)),
+        _reading(table, roles),
+        cases or (_numbered(size) if roles.milestones else one_stream(size)),
         symbols,
-        start=next((found.plain[index] for index in roles.start), None),
+        start=start and (start if options.time_unit else in_stated_unit(start)),
         lifecycle=next((found.coded[index] for index in roles.lifecycle), None),
         mark=next((found.plain[index] for index in roles.mark), None),
         attributes=_case_columns(roles, found, options),
+        whole_cases=bool(roles.milestones) and cases is None,
         has_ids=cases is not None,
         event_attributes=_kept(options.event_attributes, roles.event_attributes, found),
-    )
+        files=found.files,
+        hosts=next((found.coded[index] for index in roles.hosts), None),
+        other_times=tuple(found.plain[index] for index in roles.other_times),
+        guessed=roles.guessed,
+        # The items of one list share a time from around it, and are in order whatever that does.
+        may_be_reversed=not any(index in table.outer for index in roles.time),
+    ).noting(*notes)
     times, dates = ([found.plain[index] for index in role] for role in (roles.time, roles.date))
     events = time_columns(events, times, dates, options)
+    for index in roles.extent:
+        events = replace(events, times=(*events.times, found.plain[index]), has_extent=True)
     if roles.count:
         events = replace(events, counts=_case_counts(events, _counts(roles, found, options)))
     for index in roles.empty:
         events = events.take(np.flatnonzero(found.plain[index].values.is_null().to_numpy()))
+    if roles.milestones:
+        return with_milestones(events, [found.plain[index] for index in roles.milestones])
     return events
+
+
+def _numbered(size: int) -> Coded:
+    return Coded(range(size), np.arange(size, dtype=np.uint32))
 
 
 def _reading(table: Table, roles: Roles) -> Reading:
@@ -79,11 +91,18 @@ def _reading(table: Table, roles: Roles) -> Reading:
 
 def with_list_column(table: Table, options: TableOptions) -> TableOptions:
     """Lists are traces if they are in the column of symbols, or if there is no such column."""
-    if options.sequence or options.symbol:
+    if options.sequence or options.symbol or options.milestones:
         return options
-    usual = Header(table.names).matching("symbol") or range(len(table.names))
+    usual = Header(table.names, outer=table.outer).matching("symbol") or range(len(table.names))
     lists = [table.names[index] for index in usual if table.holds_lists(index)]
-    return options.but(sequence=tuple(lists)) if len(lists) == 1 else options
+    if len(lists) != 1:
+        return options
+    if isinstance(table, JsonTable):
+        # Any JSON may have one list. Its objects are events only if they have a usual symbol.
+        inner = table.inner(table.names.index(lists[0]))
+        if inner.rows.objects and not Header(inner.names, outer=inner.outer).matching("symbol"):
+            return options
+    return options.but(sequence=tuple(lists))
 
 
 def _fetch(table: Table, roles: Roles) -> Fetched:
@@ -108,7 +127,29 @@ def _cases(table: Table, roles: Roles, found: Fetched) -> Coded | None:
     columns = {table.names[index]: found.coded[index] for index in roles.case}
     if not columns:
         return None
+    for index in roles.case:
+        _refuse_rounded(table.names[index], found.coded[index], found.plain.get(index), found.place)
     return Coded.joined(columns, found.place, "case").as_text()
+
+
+def _refuse_rounded(name: str, ids: Coded, column: Column | None, place: Locator) -> None:
+    """Ids that have lost digits may have become equal. One that many rows share is surely seen."""
+    advice = phrase(
+        "so several cases may have become one: keep the ids as text, or name others with {case=}"
+    )
+    if column is not None and column.cells.dtype.is_float():
+        exact = 2 ** (24 if column.cells.dtype == pl.Float32 else 53)
+        is_rounded = column.values.fill_nan(None).abs() >= exact
+        column.refuse(is_rounded, "is a float too large to have all its digits, " + advice)
+    size = len(ids.codes)
+    rows = np.arange(0, size, size // _IDS_SEEN + 1)
+    for code, text in enumerate((seen := ids.used(rows)).names):
+        if isinstance(text, str) and _ROUNDED.fullmatch(text):
+            cause = (
+                f"the case {quote(text)} in {quote(name)} is a rounded number, as spreadsheets "
+                "make of long ids, "
+            )
+            raise fault(place(int(rows[np.argmax(seen.codes == code)])), cause + advice)
 
 
 def _kept(names: tuple[str, ...], indices: list[int], found: Fetched) -> dict[str, Column]:
@@ -139,6 +180,9 @@ def _traces(table: Table, roles: Roles, found: Fetched, options: TableOptions, s
     named = _cases(table, roles, found)
     if named is not None and (lacking := named.codes == MISSING).any():
         cause = phrase("the trace has no id: {case=False} reads the traces without ids")
+        if isinstance(table, JsonTable) and len(named.names) < size - lacking.sum():
+            joins = option("records", table.names[roles.sequence[0]])
+            cause = phrase("the row has no id, and others share one: {} joins their lists", joins)
         raise fault(found.place(int(lacking.argmax())), cause)
     ids = range(size) if named is None else named.texts()[named.codes.astype(np.intp)]
     return Events(
@@ -150,59 +194,53 @@ def _traces(table: Table, roles: Roles, found: Fetched, options: TableOptions, s
         counts=_counts(roles, found, options) if roles.count else None,
         whole_cases=True,
         has_ids=named is not None,
+        files=found.files,
     )
 
 
 def _row_events(table: Table, roles: Roles, found: Fetched, options: TableOptions) -> Events:
     cells = [found.coded.get(index) or found.plain[index] for index in roles.sequence]
     size = len(cells[0].codes if isinstance(cells[0], Coded) else cells[0].values)
-    rows, symbols, note = sequences.symbols(cells, found.place, options.split)
+    rows, symbols, note = sequences.symbols(cells, found.place, options)
     if isinstance(table, TextTable) or table.reading.format == "csv":
         symbols = symbols.without_lookalikes()
     traces = _traces(table, roles, found, options, size)
     traces = time_columns(traces, [found.plain[index] for index in roles.time], [], options)
-    return replace(traces.take(rows), symbols={table.names[roles.sequence[0]]: symbols}).noting(
-        note
-    )
+    events = replace(traces.take(rows), symbols={table.names[roles.sequence[0]]: symbols})
+    return _ended(events.noting(note), table, roles, found, options)
 
 
 def _nested_events(table: Table, index: int, options: TableOptions) -> Events:
-    """Each row has a list of records. Those are an event table, whose cases are the rows."""
-    kept = ("case", "sequence", "count", "attributes", "unfinished", "decimal")
+    """Each row has a list. The items are an event table, whose cases are the rows."""
+    kept = ("case", "sequence", "count", "endings", "attributes", "unfinished", "decimal")
     outer = TableOptions({name: getattr(options, name) for name in kept})
     roles = find_roles(table, outer)
-    found = table.fetch(set(roles.case), {index, *roles.plain()})
-    lists = found.plain[index].values
-    traces = _traces(table, roles, found, outer, len(lists))
-    traces = traces.take(sequences.owners(lists))
-    fields = sequences.items(lists).struct.unnest()
-    records = TextTable(table.reading, fields.columns, fields.to_series, traces.place)
+    found, items = table.fetch(set(roles.case), roles.plain()), table.items(index)
+    traces = _traces(table, roles, found, outer, items.rows)
     # A list is in order, so its times are read only if they are asked for.
     time = options.time or (None if options.timed_option() else False)
-    inner = options.but(
-        case=False, sequence=(), count=(), attributes=(), unfinished=None, time=time
-    )
-    events = table_events(records, inner)
-    reading = replace(events.reading, columns={**traces.reading.columns, **events.reading.columns})
-    own = ("cases", "case_attributes", "counts", "whole_cases", "has_ids")
-    return replace(events, reading=reading, **{name: getattr(traces, name) for name in own})
-
-
-def warn_of_unused_times(table: Table, options: TableOptions) -> None:
-    """Where no time was found but the first row has dates, file order may well be a mistake."""
-    if options.time is None and options.order == "time" and table.reading.format != "log":
-        own = (
-            (i, name)
-            for i, name in enumerate(table.names)
-            if not name.startswith(("case:", "pdfalearn:"))
+    unused = {name: options.declared[name].default for name in (*kept[:-1], "split")}
+    symbol = options.symbol or (() if items.symbol is None else (items.symbol,))
+    inner = options.but(**unused | {"case": False, "time": time, "symbol": symbol})
+    if not len(items.owners):
+        events = replace(traces.take(items.owners), symbols={"": one_stream(0)})
+    else:
+        # A list within an item is no trace.
+        inner_roles = find_roles(items.table, inner)
+        names = tuple(items.table.names[own] for own in inner_roles.symbol)
+        events = table_events(
+            items.table, inner.but(symbol=names, inferred={} if symbol else {"symbol": names})
         )
-        if names := [name for index, name in own if has_dates(table.preview(index))]:
-            warn(
-                phrase(
-                    "{}: no column has a usual name for the time, so the events stay in file "
-                    'order: {time=} sorts them by a column such as {}, and {order="file"} says '
-                    "that they are in order",
-                    table.reading.source,
-                    listing(names),
-                )
-            )
+    reading = replace(events.reading, columns={**traces.reading.columns, **events.reading.columns})
+    own = {name: getattr(traces, name) for name in ("case_attributes", "counts", "has_ids")}
+    reading = replace(reading, available=(*dict.fromkeys([*table.names, *reading.available]),))
+    cases = traces.cases.take(items.owners)
+    events = replace(events, reading=reading, cases=cases, whole_cases=True, **own)
+    return _ended(events, table, roles, found, options)
+
+
+def _ended(
+    traces: Events, table: Table, roles: Roles, found: Fetched, options: TableOptions
+) -> Events:
+    counts = {table.names[i]: parse_counts(found.plain[i], options.decimal) for i in roles.endings}
+    return with_endings(traces, counts, found.place) if counts else traces

@@ -6,27 +6,19 @@ from dataclasses import replace
 import numpy as np
 
 from ..._util import polars as pl
-from ..._util.messages import Place, phrase
-from ..columns.coded import MISSING, Coded, Locator, stacked
-from ..columns.column import Column, Stamps
+from ..._util.messages import phrase
+from ..columns.coded import MISSING, Coded, stacked
+from ..columns.column import Column, Stamps, stacked_places
 from .events import Events
 
 
-def _places(places: Sequence[Locator], sizes: Sequence[int]) -> Locator:
-    ends = np.cumsum(sizes)
-
-    def place(row: int) -> Place:
-        part = int(np.searchsorted(ends, row, side="right"))
-        return places[part](row - int(ends[part]) + sizes[part])
-
-    return place
-
-
-def _column(columns: Sequence[Column | None]) -> Column | None:
+def stacked_column(columns: Sequence[Column | None]) -> Column | None:
     known = [column for column in columns if column is not None]
     if not known:
         return None
-    place = _places([column.place for column in known], [len(column.cells) for column in known])
+    place = stacked_places(
+        [column.place for column in known], [len(column.cells) for column in known]
+    )
     grouping = any(column.point_may_group for column in known)
     first = next((c for c in known if isinstance(c.cells, Stamps) or c.cells.count()), known[0])
     return replace(first, cells=_cells(known), place=place, point_may_group=grouping)
@@ -42,8 +34,8 @@ def _cells(columns: Sequence[Column]) -> pl.Series | Stamps:
     first = filled[0].values
     for column in filled:
         if _kind(column.values) != _kind(first):
-            cause = f"is a {column.values.dtype}, but an earlier file has a {first.dtype}"
-            raise column.fault(int(column.values.is_not_null().arg_max() or 0), f"{cause} there")
+            cause = f"is a {column.values.dtype}, but an earlier file or column has a {first.dtype}"
+            raise column.fault(int(column.values.is_not_null().arg_max() or 0), cause)
     series = [c.values if c.values.count() else first.clear(len(c.values)) for c in columns]
     if zone := getattr(first.dtype, "time_zone", None):
         series = [values.dt.convert_time_zone(zone) for values in series]
@@ -83,7 +75,9 @@ def joined(parts: Sequence[Events], source: str) -> Events:
     ]
 
     def by_name(role: str) -> dict[str, Column]:
-        columns = ((n, _column([getattr(p, role)[n] for p in parts])) for n in getattr(first, role))
+        columns = (
+            (n, stacked_column([getattr(p, role)[n] for p in parts])) for n in getattr(first, role)
+        )
         return {name: column for name, column in columns if column}
 
     counts = None
@@ -94,19 +88,28 @@ def joined(parts: Sequence[Events], source: str) -> Events:
     skipped = {what: 0 for part in parts for what in part.reading.skipped}
     skipped = {what: sum(part.reading.skipped.get(what, 0) for part in parts) for what in skipped}
     notes = tuple(dict.fromkeys(note for part in parts for note in part.reading.notes))
+    files = [part.files for part in parts if part.files]
+    hosts = [part.hosts for part in parts if part.hosts]
+    by_names = [{column.name: column for column in part.other_times} for part in parts]
+    others = (
+        [own[n] for own in by_names] for n in by_names[0] if all(n in own for own in by_names)
+    )
     symbols = zip(*(part.symbols.values() for part in parts), strict=True)
     return replace(
         first,
-        place=_places([part.place for part in parts], sizes),
+        place=stacked_places([part.place for part in parts], sizes),
         reading=replace(first.reading, source=source, skipped=skipped, notes=notes),
         cases=cases,
         symbols={name: stacked(own) for name, own in zip(first.symbols, symbols, strict=True)},
-        times=tuple(filter(None, map(_column, zip(*(p.times for p in parts), strict=True)))),
-        start=_column([part.start for part in parts]),
+        times=tuple(filter(None, map(stacked_column, zip(*(p.times for p in parts), strict=True)))),
+        start=stacked_column([part.start for part in parts]),
         lifecycle=stacked(lifecycles) if any(part.lifecycle for part in parts) else None,
-        mark=_column([part.mark for part in parts]),
+        mark=stacked_column([part.mark for part in parts]),
         attributes=by_name("attributes"),
         case_attributes=by_name("case_attributes"),
         event_attributes=by_name("event_attributes"),
         counts=counts,
+        files=stacked(files, merge=False) if len(files) == len(parts) else None,
+        hosts=stacked(hosts) if len(hosts) == len(parts) else None,
+        other_times=tuple(filter(None, map(stacked_column, others))),
     )

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from ..._data.symbols import Symbol
 from ..._native.formats import OVERFLOW
-from ..._util import polars as pl
-from ..._util.messages import fault, phrase, quote, warn
+from ..._util.messages import fault, phrase, quote
 from ..columns.coded import Coded, Locator, exploded, stacked
-from ..columns.column import Column
+from ..columns.column import Column, list_items, list_owners
 from ..columns.splitting import BY_SPACES, split_at
+from ..options import TableOptions
 
 # How R, pandas, SQL and spreadsheets write that a row has ended. `None` or `-` may be a state.
 _ABSENT = {"", "NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"}
@@ -21,24 +21,15 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _BRACKETED = re.compile(r"\[.*\]|\(.*\)|\{.*\}", re.DOTALL)
 
 
-def owners(lists: pl.Series) -> NDArray[np.intp]:
-    """The row of each item."""
-    return np.repeat(np.arange(len(lists)), lists.list.len().fill_null(0).to_numpy())
-
-
-def items(lists: pl.Series) -> pl.Series:
-    return lists.explode(empty_as_null=False, keep_nulls=False)
-
-
 def symbols(
-    columns: Sequence[Coded | Column], place: Locator, split: str | None
+    columns: Sequence[Coded | Column], place: Locator, options: TableOptions
 ) -> tuple[NDArray[np.intp], Coded, str]:
     """Every symbol's row, the symbols, and a note of how they were told apart."""
-    parts, note = [], "each cell is a symbol"
+    parts, note, split = [], "each cell is a symbol", options.split
     for column in columns:
         if isinstance(column, Column):
-            values = items(column.values)
-            parts.append((owners(column.values), Coded.of(values)))
+            values = list_items(column.values)
+            parts.append((list_owners(column.values), Coded.of(values)))
             note = "each list is a trace"
         elif len(columns) == 1 and not any(OVERFLOW in str(cell) for cell in column.names):
             cut, note = _splitter([str(cell).strip() for cell in column.names], split)
@@ -47,7 +38,8 @@ def symbols(
             parts.append(exploded(column, [_cells(cell, split) for cell in column.names]))
     if len(parts) == 1:
         return *parts[0], note
-    _warn_of_holes([rows for rows, _ in parts], place)
+    if not options.skip_incomplete:
+        _refuse_holes([rows for rows, _ in parts], place)
     rows = np.concatenate([rows for rows, _ in parts])
     order = np.argsort(rows, kind="stable")
     return rows[order], stacked([found for _, found in parts]).take(order), note
@@ -65,16 +57,16 @@ def _cells(cell: Symbol, split: str | None) -> list[Symbol]:
     ]
 
 
-def _warn_of_holes(filled: list[NDArray[np.intp]], place: Locator) -> None:
+def _refuse_holes(filled: list[NDArray[np.intp]], place: Locator) -> None:
     """A missing cell between two symbols makes neighbours of events that were not."""
     latest = np.full(max(rows.max(initial=0) for rows in filled) + 1, -1)
     for index, rows in enumerate(filled):
         if len(holes := rows[(latest[rows] >= 0) & (latest[rows] < index - 1)]):
-            warn(
-                f"{place(holes[0])}: a cell between two symbols is missing, here and maybe in "
-                "other rows. The traces skip such cells: fill them in to keep them as a symbol"
+            cause = (
+                "a cell between two symbols is missing: fill such cells in to keep them as a "
+                "symbol, or leave them out with {skip_incomplete=True}"
             )
-            return
+            raise fault(place(holes[0]), phrase(cause))
         latest[rows] = index
 
 

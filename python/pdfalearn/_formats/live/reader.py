@@ -22,14 +22,17 @@ from ..._util.job import job
 from ..._util.messages import Place, fault, message_of
 from ..columns.coded import Coded, Rows
 from ..detect import detect, format_by_name
+from ..events.clocks import with_years
 from ..events.events import Events
 from ..events.from_table import table_events
+from ..events.reshaping import with_hosts
 from ..options import ReadOptions
 from ..reuse import for_columns
 from ..source.source import Source
 from ..tables.delimited import CsvTable
 from ..tables.formats import TABLE_READERS
 from ..tables.header import Row, find_header, find_top
+from ..tables.json_table import JsonTable
 from ..tables.names import Header
 from ..tables.table import Table, TextTable
 from ..times.calendar_dates import as_dates
@@ -45,7 +48,7 @@ FORMATS = ("csv", "jsonl", "log")
 UNUSED = (
     *("sequence", "split", "count", "window", "attributes", "event_attributes", "order"),
     *("collapse", "labels", "sheet", "max_xml_depth", "max_unpacked_bytes"),
-    *("cutoff", "final", "unfinished"),
+    *("cutoff", "final", "unfinished", "milestones", "endings", "per_file", "label"),
 )
 _NOT_LINES = {
     b"\x1f\x8b": "compressed",
@@ -72,6 +75,7 @@ class Layout:
         names: The columns: a CSV file's header, or the keys and groups so far.
         is_dated: Whether the times are dates or have a unit.
         month: For times without a year, the last one's month, counted from January of the year 0.
+        host: The first machine in a syslog. The cases of any other have its name in front.
         starts: For `lifecycle="pair"`, the times of the starts that wait, by case and symbol.
     """
 
@@ -81,6 +85,7 @@ class Layout:
     dayfirst: bool | None = None
     is_dated: bool | None = None
     month: int | None = None
+    host: str | None = None
     starts: dict[str, list[float]] = field(default_factory=dict)
 
 
@@ -161,6 +166,8 @@ class LiveReader:
         if not source.lines:
             return None
         layout.format = layout.format or detect(source)
+        if layout.format == "json":
+            raise source.fault("its documents span lines, and only JSON lines can be followed")
         if layout.format in ("jsonl", "log"):
             return 0
         top, layout.format = header or find_top(source), "csv"
@@ -233,6 +240,9 @@ class LiveReader:
             return self._report(Remarks(incomplete=Skipped(lines, (error,))), lines)
         remarks, batch = Remarks(incomplete=Skipped(len(rejected), tuple(rejected))), None
         if events is not None and len(events.cases.codes):
+            if events.hosts and layout.host is None:
+                layout.host = str(events.hosts.names[0])
+            events = with_hosts(with_years(events, options), layout.host)
             selected = self._select(events, options, layout)
             remarks, batch = remarks + selected.remarks, self._batch(selected, options, layout)
         vars(self._layout).update(vars(layout))
@@ -248,7 +258,7 @@ class LiveReader:
         if layout.format == "csv":
             return CsvTable(source, Row(1, 1, str(layout.separator), layout.names))
         table, options = TABLE_READERS[str(layout.format)](source), self._options
-        assert isinstance(table, TextTable)
+        assert isinstance(table, TextTable | JsonTable)
         if not table.names:
             return table
         # Once a time has been found, no new key may take over a role.

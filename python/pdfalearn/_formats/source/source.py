@@ -42,6 +42,7 @@ class Source:
 
     Attributes:
         name: What messages call it. `path` has the suffixes that tell its format.
+        id: Its name as a trace.
         constants: Further columns, with one value for all its rows.
         stream: Its text, unpacked and decoded by the core. It can be parsed once.
         head: The start of that text, and `complete` if it is all of it.
@@ -60,7 +61,7 @@ class Source:
     ) -> None:
         """Without a `content`, the file `name` is opened."""
         self.name, self.path, self.options, self.job = name, Path(name), options, work
-        self.first_line = first_line
+        self.id, self.first_line = self.path.name, first_line
         self.constants: dict[str, str] = {}
         self.workbook: bytes | None = None
         self.reject: Callable[[FormatError | LimitError], None] = _raise
@@ -76,7 +77,7 @@ class Source:
             raise fault(Place("standard input"), "it is closed")
         else:
             source = cls("standard input", sys.stdin.buffer, options, work)
-        source.constants = file.constants
+        source.constants, source.id = file.constants, file.id
         if source.head.startswith(b"PK\3\4"):
             source._unzip()
         elif source.head.startswith(b"\xd0\xcf\x11\xe0"):
@@ -92,7 +93,21 @@ class Source:
         self.head, self.complete = self.stream.head(), self.stream.is_exhausted()
         self.is_parquet = self.head.startswith(b"PAR1") and b"\0" in self.head
 
+    @property
+    def is_piece(self) -> bool:
+        """Whether it is a piece of a growing file, whose faulty lines are rejected one by one."""
+        return self.reject is not _raise
+
     def decode(self) -> None:
+        """Applies the options `encoding` and `comment`."""
+        self._set_encoding()
+        if (comment := self.options.comment) is not None:
+            self.stream.skip_comments(comment)
+            self.head = re.sub(
+                rb"(?<![^\r\n])%b[^\r\n]*" % re.escape(comment.encode()), b" ", self.head
+            )
+
+    def _set_encoding(self) -> None:
         """Applies the option `encoding`, or else the encoding that XML declares."""
         given = self.options.encoding
         # A declaration that could be read as ASCII is not in UTF-16, whatever it says.

@@ -1,22 +1,18 @@
 """A CSV file as a table."""
 
-import re
 from typing import TYPE_CHECKING
 
 from ..._data.summary import Reading
 from ..._util import polars as pl
 from ..._util.messages import phrase, quote
 from ..columns.coded import Coded
-from ..columns.column import Column, Stamps, by_line, text_series
+from ..columns.column import Column, by_line, native_cells, plain_form
 from ..source.source import Source
-from .header import Row, find_top, first_rows
+from .header import Row, find_top, first_rows, refuse_comments
 from .table import PREVIEW_ROWS, Fetched, Table
 
 if TYPE_CHECKING:
     from ..._native.formats import _CsvShape
-
-# What may be a time, and then takes less room as `Stamps`. They hold any other text too.
-_STAMP = re.compile(r"[0-9]+|.*[0-9](:[0-9]{2}|[-/.][0-9A-Za-z]+[-/.][0-9]).*")
 
 
 class CsvTable(Table):
@@ -32,7 +28,8 @@ class CsvTable(Table):
         self._source, self.top = source, top or find_top(source)
         self.names, separator = self.top.cells, self.top.separator
         self._rows = first_rows(source, self.top, PREVIEW_ROWS)
-        above = 0 if source.options.header is False else self.top.line - 1
+        above = 0 if self.top.is_stated or source.options.header is False else self.top.line - 1
+        refuse_comments(source, self.top)
         is_usual = separator == "," or len(self.names) == 1
         self.reading = Reading(
             source.name,
@@ -66,11 +63,7 @@ class CsvTable(Table):
         found = dict(zip(wanted, rows["table"]["columns"], strict=True))
 
         def column(index: int, form: str) -> Column:
-            cells = found[index, form]
-            if form == "stamps":
-                cells = Stamps(Coded(**cells["days"]), cells["numbers"])
-            else:
-                cells = text_series(cells["chunks"])
+            cells = native_cells(found[index, form], form)
             return Column(self.names[index], cells, place, True, top.separator == ";")
 
         return Fetched(
@@ -80,6 +73,4 @@ class CsvTable(Table):
         )
 
     def _form(self, index: int) -> str:
-        cells = [row[index] for row in self._rows if index < len(row) and row[index]]
-        are_stamps = cells and all(len(cell) <= 64 and _STAMP.fullmatch(cell) for cell in cells)
-        return "stamps" if are_stamps else "text"
+        return plain_form(row[index] for row in self._rows if index < len(row))

@@ -8,10 +8,13 @@ from typing import Any
 import numpy as np
 
 from ..._data.summary import Reading
+from ..._native import Job
 from ..._util import polars as pl
 from ..._util.messages import Place
 from ..columns.coded import Locator
 from ..columns.column import Column
+from ..options import TableOptions
+from .json_table import rows_as_json
 from .table import PREVIEW_ROWS, Fetched, Table, with_codes
 
 # Given the indices of some columns and perhaps a number of rows, those columns.
@@ -47,8 +50,28 @@ class FrameTable(Table):
         found = zip(indices, self._convert(indices, rows), strict=True)
         return [_plain(Column(self.names[i], own.alias(""), self._place)) for i, own in found]
 
+    def as_json(self) -> bytes:
+        """A line for each row."""
+        columns = zip(self.names, self._convert([*range(len(self.names))], None), strict=True)
+        frame = pl.DataFrame({name: own for name, own in columns if _has_json(own.dtype)})
+        return frame.write_ndjson().encode()
+
     def refusal(self, cause: str) -> Exception:
         return TypeError(f"{self.reading.source}: " + cause)
+
+
+def _has_json(dtype: Any) -> bool:
+    if isinstance(dtype, pl.Struct):
+        return all(_has_json(field.dtype) for field in dtype.fields)
+    return _has_json(dtype.inner) if dtype.is_nested() else dtype not in (pl.Binary, pl.Object)
+
+
+def with_paths(table: FrameTable, options: TableOptions, work: Job) -> Table:
+    """`table`, or else its rows as JSON if an option names a path into one of its columns."""
+    dotted = (name for name in options.column_names() if name not in table.names)
+    if options.records is None and not any(n.split(".")[0] in table.names for n in dotted):
+        return table
+    return rows_as_json(table.as_json(), table.reading, options, work)
 
 
 def _plain(column: Column) -> Column:
@@ -86,6 +109,12 @@ class _PandasTable(FrameTable):
 
         super().__init__(Reading("the table", "pandas"), [*map(str, frame.columns)], convert, place)
         self._frame = frame
+
+    def as_json(self) -> bytes:
+        exact = {"date_format": "iso", "date_unit": "ns", "double_precision": 15}
+        return str(
+            self._frame.to_json(orient="records", lines=True, default_handler=str, **exact)
+        ).encode()
 
     def fetch(self, coded: set[int], plain: set[int]) -> Fetched:
         """A period is its name as a case or a symbol, and otherwise the time at which it starts."""

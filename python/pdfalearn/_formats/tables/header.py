@@ -17,19 +17,27 @@ _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1e"
 LINES_SEARCHED = 100
 COUNTED_HEADER = re.compile(rb"\s*(\d{1,18})(:\S*)?\s+(\d{1,18})(:\S*)?\s*")
+_TOP_COMMENTS = re.compile(rb"(?:#[^\r\n]*[\r\n]+)+")
+_FIELDS = re.compile(r"(?m)^#(?:fields\t|Fields: *)([^\r\n]+)")
 
 
 class Row(NamedTuple):
-    """A row near the top of a file, cut at one separator."""
+    """A row near the top of a file, cut at one separator.
+
+    A header `is_stated` by a comment, such as `#fields`.
+    """
 
     line: int
     next_line: int
     separator: str
     cells: list[str]
+    is_stated: bool = False
 
 
 def _texts(source: Source) -> list[str]:
-    lines = source.head.splitlines(keepends=True)[:LINES_SEARCHED]
+    """The first lines. Blank ones at the top, which may have been comments, do not count."""
+    blank = len(source.head[: len(source.head) - len(source.head.lstrip())].splitlines())
+    lines = source.head.splitlines(keepends=True)[: blank + LINES_SEARCHED]
     return [line.decode(errors="replace") for line in lines]
 
 
@@ -54,8 +62,46 @@ def _separators(source: Source) -> str:
     return given or _SEPARATORS
 
 
+def _stated_header(source: Source) -> Row | None:
+    """The columns that Zeek's logs and the W3C's extended log format name among their comments."""
+    top = _TOP_COMMENTS.match(source.stream.head())
+    found = top and _FIELDS.search(top[0].decode(errors="replace"))
+    if not top or not found or source.options.header is False:
+        return None
+    source.stream.skip_comments("#")
+    first_row = source.stream.head()[top.end() :].partition(b"\n")[0]
+    separator = source.options.separator or (
+        "\t" if b"\t" in first_row + found[0].encode() else " "
+    )
+    lines = len(top[0].splitlines())
+    return Row(lines, lines + 1, separator, found[1].split(), True)
+
+
+def refuse_comments(source: Source, top: Row | None = None) -> None:
+    """Refuse a file in which only some lines start with `#`, and no other has one.
+
+    In a table, whose header is `top`, such lines must also be too short for rows.
+    """
+    if source.options.comment is not None or source.is_piece or (top and top.is_stated):
+        return
+    lines = source.head.splitlines()[top.next_line - 1 if top else 0 :]
+    marked = [number for number, line in enumerate(lines) if line.startswith(b"#")]
+    others = [line for line in lines if line.strip() and not line.startswith(b"#")]
+    if top and len(top.cells) > 1:
+        is_doubtful = marked and lines[marked[0]].startswith(b"# ") and b'"' not in b"".join(others)
+        is_doubtful = is_doubtful and not any(top.separator.encode() in lines[n] for n in marked)
+    else:
+        is_doubtful = marked and not any(b"#" in line for line in others)
+    if others and is_doubtful:
+        kept = "" if top else phrase(', and {format="lines"} takes them as traces')
+        cause = phrase('it looks like a comment: {comment="#"} skips such lines{}', kept)
+        raise source.fault(cause, marked[0] + (top.next_line if top else 1))
+
+
 def find_header(source: Source) -> Row | None:
     """The first line that names a case and a symbol. A title may stand above it."""
+    if stated := _stated_header(source):
+        return stated
     texts, options = _texts(source), source.options
     found = (
         row

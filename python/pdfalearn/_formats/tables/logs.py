@@ -11,30 +11,9 @@ from ..._util.messages import phrase, quote, warn
 from ..._util.text import counted
 from ..columns.column import by_line
 from ..source.source import Source
+from .known_logs import LINE, MEANINGS, PATTERNS
 from .table import TextTable
 
-_SYSLOG_TIME = r"[A-Z][a-z]{2} +\d\d? \d\d:\d\d:\d\d(?:\.\d+)?|\d{4}-\d\d-\d\dT\S+"
-# Each has several forms, and the one that fits most of the first lines is taken.
-PATTERNS = {
-    "syslog": (
-        # RFC 3164, and what rsyslog and journalctl write.
-        rf"^(?:<\d+>)?(?P<time>{_SYSLOG_TIME}) (?P<host>\S+) +"
-        r"(?:(?P<process>(?P<program>[^\s:\[][^:\[]{0,47})(?:\[(?P<pid>\d+)\])?):(?: +|$))?"
-        r"(?P<message>.*)",
-        # RFC 5424.
-        r"^<\d+>1 (?P<time>\S+) (?P<host>\S+) (?P<process>(?P<program>\S+) (?P<pid>\S+)) \S+ "
-        r"(?:-|(?:\[(?:[^\]\\]|\\.)*\])+) ?(?P<message>.*)",
-    ),
-    "apache": (
-        # The common and the combined format of access logs.
-        r"^(?P<client>\S+) \S+ (?P<user>\S+) \[(?P<time>[^\]]+)\] "
-        r'"(?P<request>(?P<message>(?P<method>[^\s"]*) ?(?P<path>[^\s"?]*))(?:[^"\\]|\\.)*)" '
-        r'(?P<status>\d{3}|-) (?P<bytes>\S+)(?: "(?P<referrer>[^"]*)" "(?P<agent>[^"]*)")?',
-        # Error logs.
-        r"^\[(?P<time>[^\]]+)\] \[(?P<level>[^\]]+)\] (?:\[pid (?P<pid>\d+)[^\]]*\] )?"
-        r"(?:\[client (?P<client>[^\]]+?)(?::\d+)?\] )?(?P<message>.*)",
-    ),
-}
 _WHOLE_LINE = re.compile(r"(?P<message>.*)")
 # What colours a terminal.
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
@@ -55,28 +34,26 @@ def fitting_form(source: Source, name: str) -> tuple[re.Pattern[str], float]:
 
 def log_table(source: Source) -> TextTable:
     pattern: re.Pattern[str] = source.options.pattern or _WHOLE_LINE
-    is_named = pattern.pattern in PATTERNS
-    if is_named:
+    meaning = MEANINGS.get(pattern.pattern)
+    if meaning:
         pattern, _ = fitting_form(source, pattern.pattern)
     if not pattern.groupindex:
         raise ValueError(
             about(
                 "pattern",
-                'must be "syslog", "apache", or a regular expression with named groups such as '
-                f"(?P<message>.*), not {quote(pattern.pattern)}",
+                'must be "syslog", "apache", "strace", or a regular expression with named groups '
+                f"such as (?P<message>.*), not {quote(pattern.pattern)}",
             )
         )
     cells, lines, unfit = _matched(source, pattern)
-    if is_named and "process" in cells.columns:
-        # A line of the logger itself, such as "last message repeated", names no process.
-        cells = cells.with_columns(pl.col("process").fill_null(pl.col("host")))
-    elif is_named and "level" in cells.columns:
-        # Only some lines of an error log name a client or a process.
-        cells = cells.drop(c.name for c in cells.select("pid", "client") if not c.count())
+    numbers = np.array(lines, np.int64)
+    if meaning:
+        cells = meaning(cells.with_columns(pl.Series(LINE, numbers)), source)
+        numbers, cells = cells[LINE].to_numpy(), cells.drop(LINE)
     skipped = {"lines that do not fit the pattern": unfit} if unfit else {}
     reading, place = (
         Reading(source.name, "log", skipped=skipped),
-        by_line(source.name, np.array(lines)),
+        by_line(source.name, numbers),
     )
     return TextTable(reading, cells.columns, cells.to_series, place)
 

@@ -21,7 +21,21 @@ _USUAL = {
 # These name the time only if their column holds dates.
 _DATED = "oceltimestamp end enddate complete start startdate eventdate"
 # In a raw log.
-_LOGGED = {"case": "process pid client", "symbol": "message content msg text"}
+_LOGGED = {"case": "process pid client", "symbol": "message content msg text call"}
+# These may just as well number the rows.
+WEAK_CASES = ("id", "sequence", "sequenceid")
+# A table of spans has a column of each of these kinds, by the last step of its name.
+_SPANS = {
+    "link": "spanid parentid parentspanid parentrunid",
+    "time": "starttimeunixnano starttime starttimestamp startedat start timestamp",
+    "extent": "endtimeunixnano endtime endtimestamp endedat end duration",
+}
+_OF_SPANS = {"case": "traceid", "symbol": "name operationname spanname"}
+# The values of a column of lifecycle transitions.
+SPELLINGS = {
+    "start": ("start", "started", "begin"),
+    "complete": ("complete", "completed", "end", "ended", "finish", "finished"),
+}
 # FlexFringe gives a column its role with a prefix, as in `symb:port`.
 _PREFIXES = {"case": "id:", "symbol": "symb:"}
 # The columns with which a written table says what its cells cannot.
@@ -37,6 +51,10 @@ class Roles:
 
     Attributes:
         date: The column of dates, where the time may be only that of the day.
+        extent: For spans, their ends or lengths. Of two that start together, the longer is first.
+        other_times: The columns of times of a table that has no `time`.
+        hosts: In a raw log whose cases are processes, the machines that those ran on.
+        guessed: The roles that were given by a usual name.
         chosen: What the summary says of each role.
     """
 
@@ -53,15 +71,21 @@ class Roles:
     event_attributes: list[int] = field(default_factory=list)
     unfinished: list[int] = field(default_factory=list)
     empty: list[int] = field(default_factory=list)
+    milestones: list[int] = field(default_factory=list)
+    endings: list[int] = field(default_factory=list)
+    extent: list[int] = field(default_factory=list)
+    other_times: list[int] = field(default_factory=list)
+    hosts: list[int] = field(default_factory=list)
+    guessed: frozenset[str] = frozenset()
     chosen: dict[str, str] = field(default_factory=dict)
 
     def coded(self) -> set[int]:
         """The columns whose values repeat."""
-        return {*self.case, *self.symbol, *self.sequence, *self.lifecycle}
+        return {*self.case, *self.symbol, *self.sequence, *self.lifecycle, *self.hosts}
 
     def plain(self) -> set[int]:
-        times = (*self.time, *self.date, *self.start)
-        kept = (*self.attributes, *self.event_attributes)
+        times = (*self.time, *self.date, *self.start, *self.milestones, *self.extent)
+        kept = (*self.attributes, *self.event_attributes, *self.other_times, *self.endings)
         return {*times, *self.mark, *self.count, *kept, *self.unfinished, *self.empty}
 
 
@@ -83,7 +107,8 @@ class Header:
     Args:
         is_log: Whether they are the groups of a raw log's pattern.
         has_dates: Whether the column at an index holds dates.
-        advice: What else to try, if no column has a role that is needed.
+        advice: What else to try, given the roles that are needed and that no column has.
+        outer: The columns that belong to what is around the rows, and so hold no usual symbol.
     """
 
     def __init__(
@@ -92,9 +117,12 @@ class Header:
         origin: str = "",
         is_log: bool = False,
         has_dates: Callable[[int], bool] = lambda _: False,
-        advice: Callable[[], str] = str,
+        advice: Callable[[list[str]], str] = lambda _: "",
+        outer: Collection[int] = (),
     ) -> None:
-        self.names, self._keys = names, [key(name) for name in names]
+        self.names, self._keys, self._outer = names, [key(name) for name in names], outer
+        self._last_steps = [key(name.rpartition(".")[2]) for name in names]
+        self._has_spans = all(map(self._by_last_step, _SPANS.values()))
         self._origin, self._is_log, self._has_dates, self._advice = (
             origin,
             is_log,
@@ -105,9 +133,10 @@ class Header:
     def roles(self, options: TableOptions) -> Roles:
         """The columns that `options` name, and otherwise those with usual names."""
         roles = Roles(empty=[i for i, name in enumerate(self.names) if name == EMPTY])
-        roles.sequence = [index for name in options.sequence for index in self._range(name)]
+        for role in ("sequence", "milestones"):
+            setattr(roles, role, [i for n in getattr(options, role) for i in self._range(role, n)])
         kept = ("attributes", "event_attributes")
-        for role in ("case", "symbol", "time", "start", "mark", "count", *kept):
+        for role in ("case", "symbol", "time", "start", "mark", "count", "endings", *kept):
             given = getattr(options, role)
             names = [given] if isinstance(given, str) else given or ()
             setattr(roles, role, [self._named(role, name) for name in names])
@@ -115,21 +144,15 @@ class Header:
             roles.unfinished = [self._named("unfinished", options.unfinished)]
         if options.lifecycle_column is not None:
             roles.lifecycle = [self._named("lifecycle_column", options.lifecycle_column)]
-        given = {role for role, found in vars(roles).items() if found}
-        taken = {*roles.sequence, *roles.count, *roles.start, *roles.lifecycle}
-        if options.case is None:
-            searched = self._is_log and options.case_pattern is not None
-            roles.case = self._usual("symbol" if searched else "case", taken)
-            roles.case = [self._only(roles.case, "case")] if roles.case else []
-        if not roles.sequence:
-            roles.symbol = roles.symbol or self._status(options) + self._usual("symbol", taken)
-            roles.lifecycle = roles.lifecycle or self.matching("lifecycle")[:1]
-            if options.time is None:
-                roles.time = self._usual("time", taken) or self._dated(taken)
-        if len(roles.time) == 1 and self._keys[roles.time[0]] == "time" and "date" in self._keys:
-            roles.date = [self._keys.index("date")]
+        given = {role for role, found in vars(roles).items() if found} - options.inferred.keys()
+        self._add_usual(roles, options)
+        for role, names in options.inferred.items():
+            setattr(roles, role, getattr(roles, role) or list(map(self.names.index, names)))
         self._check(roles, options)
-        for role in ("case", "symbol", "sequence", "time", "start", "mark", "count"):
+        roles.guessed = (
+            frozenset(r for r in ("case", "symbol", "time") if getattr(roles, r)) - given
+        )
+        for role in ("case", "symbol", "sequence", "time", "start", "mark", "count", "endings"):
             if found := getattr(roles, role):
                 names = listing(self.names[index] for index in found)
                 if len(found) > 4:
@@ -143,14 +166,46 @@ class Header:
         is_access_log = self._is_log and {"method", "path", "status", "message"} <= {*self.names}
         return [self.names.index("status")] if is_wanted and is_access_log else []
 
+    def _add_usual(self, roles: Roles, options: TableOptions) -> None:
+        taken = {*roles.sequence, *roles.milestones, *roles.count, *roles.start, *roles.lifecycle}
+        if options.case is None:
+            searched = self._is_log and options.case_pattern is not None
+            roles.case = self._usual("symbol" if searched else "case", taken)
+            roles.case = [self._only(roles.case, "case")] if roles.case else []
+        if not roles.sequence and not roles.milestones:
+            roles.symbol = roles.symbol or self._status(options) + self._usual("symbol", taken)
+            roles.lifecycle = roles.lifecycle or self.matching("lifecycle")[:1]
+            if options.time is None:
+                roles.time = self._usual("time", taken) or self._dated(taken)
+        times, cases = ([self._keys[index] for index in own] for own in (roles.time, roles.case))
+        if times == ["time"]:
+            days = (name for name in ("date", "day") if name in self._keys)
+            roles.date = list(map(self._keys.index, days))[:1]
+        if self._has_spans and roles.time == self._by_last_step(_SPANS["time"]):
+            roles.extent = self._by_last_step(_SPANS["extent"])
+        if self._is_log and cases == ["process"] and "host" in self._keys:
+            roles.hosts = [] if options.case_pattern else [self._keys.index("host")]
+
     def _check(self, roles: Roles, options: TableOptions) -> None:
         # What is cut into traces needs no case.
         is_stream = options.case is False or (self._is_log and (options.gap or options.window))
         lacking = ["case"] * (not roles.case and not is_stream) + ["symbol"] * (not roles.symbol)
+        if roles.milestones:
+            return self._check_milestones(roles, options)
+        if roles.endings and (roles.count or not roles.sequence):
+            cause = "{endings=} counts the traces in {sequence=}: it needs that, and no {count=}"
+            raise self._fault(phrase(cause))
         if lacking and not roles.sequence:
             advice = phrase("{case=} and {symbol=}") if lacking[1:] else option(lacking[0])
             cause = f"no column has a usual name for the {' or the '.join(lacking)}: give " + advice
-            raise self._fault(cause, self._advice())
+            raise self._fault(cause, self._advice(lacking))
+        if self._has_spans and roles.start and roles.time and options.time is None:
+            cause = (
+                "spans start and end in different orders. With {start=}, {} sorts them by their "
+                "ends, and so puts children before their parents. Without it, they sort by their "
+                "starts"
+            )
+            raise self._fault(phrase(cause, option("time", self.names[roles.time[0]])))
         if not roles.time and (timed := options.timed_option()):
             raise self._fault(phrase("{} needs times: name their column with {time=}", timed))
         if options.split is not None and not roles.sequence:
@@ -172,10 +227,18 @@ class Header:
                 )
             )
 
+    def _check_milestones(self, roles: Roles, options: TableOptions) -> None:
+        for name in ("symbol", "time", "sequence", "split", "start", "lifecycle", "endings"):
+            if getattr(options, name):
+                cause = (
+                    "with {milestones=}, the columns give the symbols and the times: leave out {}"
+                )
+                raise self._fault(phrase(cause, option(name)))
+
     def has_case_and_symbol(self, options: TableOptions) -> bool:
         """Whether these names look like those of the table that `options` describe."""
-        if options.sequence:
-            return all(self._bounds(name) for name in options.sequence)
+        if ranges := options.sequence or options.milestones:
+            return all(map(self._bounds, ranges))
         wanted = {"case": options.case, "symbol": options.symbol or None}
         return all(
             self.matching(role) if names is None else not names or key(names[0]) in self._keys
@@ -185,14 +248,36 @@ class Header:
     def has(self, role: str, name: str) -> bool:
         """Whether the option `role` would find a column by this `name`."""
         prefix = {"attributes": "case:", "event_attributes": ATTRIBUTE}.get(role, "")
-        found = self._bounds(name) if role == "sequence" else self._find(name)
+        found = self._bounds(name) if role in ("sequence", "milestones") else self._find(name)
         return bool(found) or prefix + name in self.names
 
     def matching(self, role: str, taken: Collection[int] = ()) -> list[int]:
+        taken = {*taken, *self._outer} if role == "symbol" else taken
         keys = {i: own for i, own in enumerate(self._keys) if i not in taken}
         usual = f"{_USUAL[role]} {_LOGGED.get(role, '') * self._is_log}".split()
         best = next((name for name in usual if name in keys.values()), None)
+        # A span ends after those within it, so its time is its start, unless that is `taken`.
+        if self._has_spans and (role == "time" or best in (None, "eventid", *WEAK_CASES)):
+            names = (
+                f"{_SPANS['time']} endtimeunixnano" if role == "time" else _OF_SPANS.get(role, "")
+            )
+            if found := self._by_last_step(names, taken):
+                return found
         return self._prefixed(role) or [index for index, own in keys.items() if own == best]
+
+    def _by_last_step(self, names: str, taken: Collection[int] = ()) -> list[int]:
+        """The column with the first of `names`, and of those the one with the fewest steps."""
+        for name in names.split():
+            if name in self._last_steps:
+                found = (i for i, own in enumerate(self._last_steps) if own == name)
+                own = [
+                    i
+                    for i in found
+                    if i not in taken and (i not in self._outer or name == "traceid")
+                ]
+                if own:
+                    return [min(own, key=lambda index: self.names[index].count("."))]
+        return []
 
     def _prefixed(self, role: str) -> list[int]:
         prefix = _PREFIXES.get(role)
@@ -222,7 +307,8 @@ class Header:
             return self.names.index(f"case:{name}")
         if not found:
             raise self._fault(
-                phrase("there is no column {}, which {} names", quote(name), option(role))
+                phrase("there is no column {}, which {} names", quote(name), option(role)),
+                self._advice([]),
             )
         return self._only(found, role)
 
@@ -236,13 +322,13 @@ class Header:
                 return range(starts[0], ends[-1] + 1)
         return next((range(index, index + 1) for index in self._find(name)), None)
 
-    def _range(self, name: str) -> Sequence[int]:
+    def _range(self, role: str, name: str) -> Sequence[int]:
         bounds = self._bounds(name)
         if bounds is not None and not bounds:
             raise self._fault(
-                phrase("in {}, the last column is before the first", option("sequence", name))
+                phrase("in {}, the last column is before the first", option(role, name))
             )
-        return bounds if bounds and ":" in name else [self._named("sequence", name)]
+        return bounds if bounds and ":" in name else [self._named(role, name)]
 
     def _only(self, found: list[int], role: str) -> int:
         if len(found) > 1:

@@ -12,8 +12,8 @@ from typing import IO, Any
 from ..._data.summary import Reading
 from ..._util import polars as pl
 from ..source.source import Source
-from .frames import FrameTable, from_arrow, lazy_columns
-from .table import Fetched
+from .frames import FrameTable, from_arrow, lazy_columns, with_paths
+from .table import Fetched, Table
 
 _MAX_PRECISION = 38
 _ODD_OFFSET = re.compile(rb"[+-]\d\d:(?!00)\d\d\0")
@@ -79,7 +79,7 @@ class ParquetTable(FrameTable):
         ]
 
     def fetch(self, coded: set[int], plain: set[int]) -> Fetched:
-        place, codes, columns = super().fetch(coded, plain)
+        place, codes, columns, _ = super().fetch(coded, plain)
         for index, column in columns.items():
             dtype, options = column.values.dtype, self._source.options
             is_category = column.name == options.mark and options.mark_kind == "category"
@@ -94,3 +94,7 @@ class ParquetTable(FrameTable):
 
     def refusal(self, cause: str) -> Exception:
         return self._source.fault(cause)
+
+
+def parquet_table(source: Source) -> Table:
+    return with_paths(ParquetTable(source), source.options, source.job)

@@ -3,24 +3,43 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ..._data.summary import Reading
 from ..._util import polars as pl
 from ..._util.messages import Place, fault
 from ..columns.coded import Coded, Locator
-from ..columns.column import Column
+from ..columns.column import Column, at_rows, list_items, list_owners
 
 PREVIEW_ROWS = 20
 
 
 class Fetched(NamedTuple):
-    """Some columns, by index. One of lists is among the plain ones, even if it was to be coded."""
+    """Some columns, by index. One of lists is among the plain ones, even if it was to be coded.
+
+    `files` has each row's file, if the table is that of several.
+    """
 
     place: Locator
     coded: dict[int, Coded]
     plain: dict[int, Column]
+    files: Coded | None = None
+
+
+class Items(NamedTuple):
+    """What the lists in a column of so many `rows` hold, as a `table`, and the row of each item.
+
+    `symbol` is the column of the items themselves, if they are not records.
+    """
+
+    rows: int
+    owners: NDArray[np.intp]
+    table: Table
+    symbol: str | None = None
 
 
 class Table(ABC):
@@ -28,10 +47,12 @@ class Table(ABC):
 
     Attributes:
         reading: Its source and format, and what was skipped or done to get the columns.
+        outer: The columns that are not the rows' own, but of the objects around them.
     """
 
     reading: Reading
     names: list[str]
+    outer: Collection[int] = ()
 
     @abstractmethod
     def preview(self, index: int) -> pl.Series:
@@ -39,10 +60,23 @@ class Table(ABC):
 
     @abstractmethod
     def fetch(self, coded: set[int], plain: set[int]) -> Fetched:
-        """Whole columns. This may be called only once."""
+        """Whole columns. Unless the table holds items, this may be called only once."""
 
     def holds_lists(self, index: int) -> bool:
         return self.preview(index).dtype == pl.List
+
+    def holds_items(self, index: int) -> bool:
+        """Whether a column has lists that `items` makes a table of."""
+        dtype = self.preview(index).dtype
+        return isinstance(dtype, pl.List) and isinstance(dtype.inner, pl.Struct)
+
+    def items(self, index: int) -> Items:
+        found = self.fetch(set(), {index})
+        lists = found.plain[index].values
+        owners, fields = list_owners(lists), list_items(lists).struct.unnest()
+        place = at_rows(found.place, owners)
+        table = TextTable(self.reading, fields.columns, fields.to_series, place)
+        return Items(len(lists), owners, table)
 
     def refusal(self, cause: str) -> Exception:
         """The error for a column of the wrong type."""
@@ -76,8 +110,10 @@ class TextTable(Table):
             values = self._column(index).alias("")
             values = values.replace("", None) if values.dtype == pl.String else values
             columns[index] = Column(self.names[index], values, self._place, untyped=True)
-        place, codes, _ = with_codes(self._place, columns, coded)
-        return Fetched(place, {i: own.without_lookalikes() for i, own in codes.items()}, columns)
+        codes = with_codes(self._place, columns, coded).coded
+        return Fetched(
+            self._place, {i: own.without_lookalikes() for i, own in codes.items()}, columns
+        )
 
 
 def with_codes(place: Locator, columns: dict[int, Column], coded: set[int]) -> Fetched:

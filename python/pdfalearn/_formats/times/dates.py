@@ -64,7 +64,7 @@ _TIDYING = {
 # ISO 8601 and XML Schema allow this for the end of a day.
 _MIDNIGHT = r"([T ])24(:00(?::00(?:\.0+)?)?(?:[^:.0-9]|$))"
 # What MySQL and SAP write where there is no date.
-_ZERO_DATE = r"^\s*(?:0000[-/.]?00[-/.]?00|00[-/.]00[-/.]0000)"
+ZERO_DATE = r"^\s*(?:0000[-/.]?00[-/.]?00|00[-/.]00[-/.]0000)"
 _UNTIMED = phrase(
     '{order="file"} keeps the events as they stand, and {time=False} ignores the times'
 )
@@ -163,7 +163,7 @@ def _read(text: pl.Series, order: tuple[str, str], format: str | None) -> Dates:
         own = spelling(text[row]) if format is None else Spelling(format)
         if own is not None and _parse(text.slice(row, 1), own, order).count():
             dates.add(_parse(text, own, order), own)
-        elif (zero := text.str.contains(_ZERO_DATE)).any():
+        elif (zero := text.str.contains(ZERO_DATE)).any():
             text = text.set(zero, None)
         elif (midnight := text.str.contains(_MIDNIGHT)).any():
             text, next_day = text.str.replace(_MIDNIGHT, "${1}00${2}"), midnight.fill_null(False)

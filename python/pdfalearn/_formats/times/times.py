@@ -17,7 +17,7 @@ from ..._util.messages import option, phrase, quote
 from ..columns.coded import BATCH_CELLS, MISSING, Rows
 from ..columns.column import Column, Stamps
 from ..columns.numbers import blank_absent, parse_numbers
-from ..option_values import NANOSECONDS, Span
+from ..option_values import NANOSECONDS, SERIAL_OF_1970, Span, is_serial_date
 from ..options import TableOptions
 from .dates import parse_dates
 
@@ -145,7 +145,8 @@ def read_times(column: Column, options: TableOptions) -> Times:
         numbers, faulty = parse_numbers(column, options.decimal)
         column.refuse(faulty, "is not a number, as the times above it are")
         rounded = _from_numbers(numbers, column, options)
-        return _exact(column.values, numbers, rounded.nanoseconds) or rounded
+        is_days = options.time_unit == "d"
+        return (not is_days and _exact(column.values, numbers, rounded.nanoseconds)) or rounded
     return _from_numbers(numbers, column, options)
 
 
@@ -249,6 +250,8 @@ def _from_numbers(values: pl.Series, column: Column, options: TableOptions) -> T
     if options.timed_option() and nanoseconds is None and is_whole:
         _refuse_compact_dates(whole, column)
     column.refuse(whole.is_null() & values.is_not_null(), "does not fit in 64 bits")
+    if options.time_unit == "d" and ends.count() and all(map(is_serial_date, ends)):
+        whole -= SERIAL_OF_1970
     return Times.of(whole, nanoseconds)
 
 

@@ -66,7 +66,8 @@ def arrange(selected: Selected, survey: Survey, options: TableOptions, work: Job
     if times is not None and options.order == "time":
         keys = ordering.sort_keys(events, times, symbols, options)
     reverse = keys is not None and survey.newest_first()
-    order, ties = ordering.group(events.cases, kept, keys, reverse, work)
+    keeps_empty = events.whole_cases and events.reading.format != "xes"
+    order, ties = ordering.group(events.cases, kept, keys, reverse, keeps_empty, work)
     if times is not None and (keys is None or len(events.times) > 1 or options.ties == "sorted"):
         ties = int(_tied(times, order).sum())
     events, order, ids = _traces(events, order, times, keys, options)
@@ -86,7 +87,7 @@ def arrange(selected: Selected, survey: Survey, options: TableOptions, work: Job
     if options.gap is not None or options.window is not None:
         hashes = pl.Series(list(events.cases.texts()), dtype=pl.String).hash().to_numpy()
         case_keys = hashes[order.cases] | np.uint64(1)
-    events = replace(events, cases=one_stream(0), symbols={}, lifecycle=None)
+    events = replace(events, cases=one_stream(0), symbols={}, lifecycle=None, other_times=())
     return Arranged(sample, events, times, starts, order, selected.remarks, case_keys)
 
 

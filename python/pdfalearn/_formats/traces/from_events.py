@@ -9,31 +9,37 @@ from ..._native import Job
 from ..._util import polars as pl
 from ..._util.messages import warn
 from ..columns.column import Column
+from ..events.clocks import with_years
 from ..events.events import Events
 from ..events.joining import joined
+from ..events.reshaping import by_file, with_hosts
 from ..options import TableOptions
 from .building import arrange, complete
-from .doubts import doubt_table, doubt_times
+from .doubts import doubt_table
 from .selection import NO_CASE, select
+from .signs import Signs, judge
 
 
-def to_sample(tables: list[Events], source: str, options: TableOptions, work: Job) -> Sample:
+def to_sample(
+    tables: list[Events], source: str, options: TableOptions, work: Job, per_file: bool = False
+) -> Sample:
     """A row for each case. No event is left out or moved unless `options` say so.
 
     Each stage's input is let go before the next stage asks for memory, and so `tables` is emptied.
     """
-    events, options = _with_row_mask(joined(tables, source), options)
+    events = with_hosts(with_years(joined(tables, source), options))
+    events, options = _with_row_mask(by_file(events) if per_file else events, options)
     tables.clear()
     selected = select(events, options)
     del events
     if selected.remarks.unmatched.rows and not len(selected.events.cases.codes):
         raise selected.events.fault(NO_CASE + " in any row")
-    arranged = arrange(selected, selected.survey, options, work)
-    doubts = doubt_table(arranged.sample, selected.events, options)
-    doubts += doubt_times(selected, options)
+    selected, survey = judge(selected, selected.survey, Signs.of(selected), options)
+    arranged = arrange(selected, survey, options, work)
+    doubt_table(arranged.sample, selected.events, options)
     del selected
     sample, remarks = complete(arranged, options, work)
-    for message in [*(f"{source}: " + doubt for doubt in doubts), *remarks.messages()]:
+    for message in remarks.messages():
         warn(message)
     return sample
 

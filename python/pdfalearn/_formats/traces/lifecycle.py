@@ -8,12 +8,9 @@ from numpy.typing import NDArray
 
 from ..._util.messages import listing, option, phrase
 from ..events.events import Events
+from ..tables.names import SPELLINGS
 from ..times.times import Times
 
-_SPELLINGS = {
-    "start": ("start", "started", "begin"),
-    "complete": ("complete", "completed", "end", "ended", "finish", "finished"),
-}
 OTHERS = "rows of other lifecycle transitions"
 
 
@@ -27,7 +24,7 @@ def _transitions(events: Events) -> tuple[list[str], NDArray[np.uint32]]:
 def rows_of(events: Events, kind: str) -> NDArray[np.bool_]:
     """Which rows are a `"start"`, or a `"complete"`."""
     names, codes = _transitions(events)
-    return np.isin(names, _SPELLINGS[kind])[codes]
+    return np.isin(names, SPELLINGS[kind])[codes]
 
 
 def wanted_rows(events: Events, wanted: str | None) -> tuple[Events, NDArray[np.bool_] | None]:
@@ -48,7 +45,8 @@ def wanted_rows(events: Events, wanted: str | None) -> tuple[Events, NDArray[np.
         counts[name] = counts.get(name, 0) + count
     events = replace(events, reading=replace(events.reading, lifecycle=counts))
     if wanted is None:
-        if len(counts) > 1 and len(events.symbols) == 1:
+        found = {name for name, count in counts.items() if count}
+        if len(found) > 1 and len(events.symbols) == 1 and found & {*SPELLINGS["complete"]}:
             note = phrase(
                 'each lifecycle transition is an event: {lifecycle="complete"} keeps completions'
             )
@@ -59,14 +57,14 @@ def wanted_rows(events: Events, wanted: str | None) -> tuple[Events, NDArray[np.
 
 
 def _kinds(wanted: str) -> tuple[str, ...]:
-    return tuple(_SPELLINGS) if wanted == "pair" else (wanted,)
+    return tuple(SPELLINGS) if wanted == "pair" else (wanted,)
 
 
 def refuse_if_absent(events: Events, counts: Mapping[str, int], wanted: str | None) -> None:
     """Refuse a table that has rows, but none of a kind that is `wanted`."""
     found = [name for name, count in counts.items() if count]
     for kind in _kinds(wanted) if wanted and found else ():
-        if set(found).isdisjoint(_SPELLINGS[kind]):
+        if set(found).isdisjoint(SPELLINGS[kind]):
             raise events.fault(
                 phrase(
                     "{} needs rows with the transition {}, and the only ones are {}",

@@ -37,6 +37,8 @@ def sort_keys(
 ) -> NDArray[np.int64]:
     """For each row, a number that sorts as its time does, and then as whatever breaks ties."""
     keys = [times.sort_keys(), *(_tie_keys(column, options) for column in events.times[1:])]
+    if events.has_extent:
+        keys[-1] = -keys[-1]
     if options.ties == "sorted":
         names = pl.Series([*map(str, symbols.names), ""], dtype=pl.String)
         keys.append(names.rank("dense").to_numpy()[np.minimum(symbols.codes, len(symbols.names))])
@@ -64,6 +66,7 @@ def group(
     kept: NDArray[np.intp] | None,
     keys: NDArray[np.int64] | None,
     reverse: bool,
+    keeps_empty: bool,
     work: Job,
 ) -> tuple[Order, int]:
     """The order of the `kept` rows, and how many have the key of the one before them."""
@@ -77,10 +80,10 @@ def group(
     order = Order(cases, rows, found["offsets"].view(np.intp))
     if kept is None:
         return order, ties
-    # A case whose events were all skipped goes with them. It is not an empty trace.
+    # A case whose events were all skipped goes with them, unless a row or a file stands for it.
     had_events = np.zeros(len(cases), bool)
     had_events[owners.codes[owners.codes != MISSING]] = True
-    stays = order.firsts()[1] | ~had_events[cases]
+    stays = order.firsts()[1] | ~had_events[cases] | keeps_empty
     rows = kept.astype(np.uint32)[rows]
     return Order(order.cases[stays], rows, order.offsets[np.append(stays, True)]), ties
 

@@ -10,18 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._native import FormatError, LimitError
-from ..._util.messages import fault, phrase, quote
+from ..._util.messages import fault, listing, phrase, quote
 from ..._util.text import counted
 from ..columns.coded import MISSING, exploded
 from ..events.events import Events
 from ..options import TableOptions
 from ..times.calendar_dates import PossibleDates
 from ..times.times import Times, read_starts, read_times
-from . import lifecycle
+from . import lifecycle, overlaps
 from .survey import Steps, Survey
 
 _UNMATCHED = "rows in which case_pattern finds no case"
-_INCOMPLETE = "rows with no case, symbol or time"
+INCOMPLETE = "rows with no case, symbol or time"
+_REPEATS = "events that another file has too"
 _EXAMPLES = 10
 NO_CASE = phrase("{case_pattern=} finds no case")
 
@@ -45,22 +46,25 @@ class Remarks:
         unmatched: The rows in which `case_pattern` finds no case.
         incomplete: Those with no case, symbol or time.
         unitless: Whether there are durations between numbers of no stated unit.
+        unused_times: The columns of times, in whose order the rows are, if none is the time.
     """
 
     unmatched: Skipped = Skipped()
     incomplete: Skipped = Skipped()
     unitless: bool = False
+    unused_times: tuple[str, ...] = ()
 
     def __add__(self, other: Remarks) -> Remarks:
         return Remarks(
             self.unmatched.joined(other.unmatched),
             self.incomplete.joined(other.incomplete),
             self.unitless or other.unitless,
+            self.unused_times or other.unused_times,
         )
 
     def messages(self) -> list[str]:
         found = []
-        for what, skipped in (_UNMATCHED, self.unmatched), (_INCOMPLETE, self.incomplete):
+        for what, skipped in (_UNMATCHED, self.unmatched), (INCOMPLETE, self.incomplete):
             if skipped.rows:
                 rows = counted(skipped.rows, "row") + what.removeprefix("rows")
                 found.append(f"skipped {rows}, such as {skipped.examples[0].place}")
@@ -68,7 +72,13 @@ class Remarks:
             "the times are plain numbers, so the durations are in their unit: "
             '{time_unit=} (such as "s" or "ms") turns them into seconds'
         )
-        return found + [unitless] * self.unitless
+        untimed = phrase(
+            "no column has a usual name for the time, so the events have none and stay in file "
+            'order: {time=} sorts them by a column such as {}, and {order="file"} says that they '
+            "need none",
+            listing(self.unused_times),
+        )
+        return found + [unitless] * self.unitless + [untimed] * bool(self.unused_times)
 
 
 @dataclass(frozen=True)
@@ -100,11 +110,16 @@ def select(events: Events, options: TableOptions) -> Selected:
         note = f"{quote(events.times[0].name)} cannot be read as times, and is not needed"
         events, times = replace(events, times=()).noting(note), None
     kept, incomplete = _complete_rows(events, times, wanted, options)
-    events = events.noting(**{_UNMATCHED: unmatched.rows, _INCOMPLETE: incomplete.rows})
+    events = events.noting(**{_UNMATCHED: unmatched.rows, INCOMPLETE: incomplete.rows})
     remarks, transitions = Remarks(unmatched, incomplete), Counter(events.reading.lifecycle)
     if times is None:
         return Selected(events, None, None, kept, Survey((), None, None, transitions), remarks)
 
+    if events.files is not None and (not events.whole_cases or events.reading.format == "xes"):
+        rows = np.arange(len(times.values)) if kept is None else kept
+        if len(repeats := overlaps.repeats(events, times, rows)):
+            kept = np.setdiff1d(rows, repeats, assume_unique=True)
+        events = replace(events, files=None).noting(**{_REPEATS: len(repeats)})
     steps, starts = [Steps.of(events.cases, times, kept)], None
     dates = PossibleDates.of(events.times[0], times, options)
     if events.start is not None:
@@ -160,7 +175,7 @@ def _complete_rows(
         lack = next(role for role, gap in gaps.items() if gap[row])
         cause = f"the event has no {lack}"
         if not options.skip_incomplete:
-            cause += phrase(". {skip_incomplete=True} drops {}", _INCOMPLETE)
+            cause += phrase(". {skip_incomplete=True} drops {}", INCOMPLETE)
             cause += (
                 phrase(", and {time=False} ignores the times") if lack.startswith("time") else ""
             )

@@ -11,14 +11,15 @@ from numpy.typing import NDArray
 from ... import _native
 from ..._data.endings import with_stated_endings
 from ..._data.times import Moment, microseconds
-from ..option_values import NANOSECONDS
+from ..option_values import NANOSECONDS, SERIAL_OF_1970, is_serial_date
 from ..options import TableOptions
 
 
 def in_utc(name: str, moment: Moment, zone: str | None, unit: str | None) -> Moment:
     """The argument `name`, which is in `unit` if it is a number, or in `zone` if it states none."""
     if isinstance(moment, numbers.Real):
-        return moment if unit is None else float(moment) * NANOSECONDS[unit] / 1e9
+        origin = SERIAL_OF_1970 if unit == "d" and is_serial_date(moment) else 0
+        return moment if unit is None else (float(moment) - origin) * NANOSECONDS[unit] / 1e9
     if zone is None:
         return moment
     return np.datetime64(microseconds(name, moment, ZoneInfo(zone)), "us")

@@ -26,9 +26,13 @@ class Steps(NamedTuple):
         which = slice(None) if rows is None else rows
         return cls(**time_steps(cases.codes[which], len(cases.names), times.sort_keys()[which]))
 
-    def newest_first(self) -> bool:
-        """A few falls among many ties show no order."""
-        return self.falls > 9 * self.rises and 10 * self.falls >= self.ties
+    def newest_first(self, are_dates: bool) -> bool:
+        """A few falls among many ties show no order, unless the time never rises.
+
+        Even then, one fall may be a late row, except where the times are whole days.
+        """
+        never_rises = not self.rises and (self.falls > 1 or are_dates)
+        return self.falls > 9 * self.rises and (never_rises or 10 * self.falls >= self.ties)
 
 
 @dataclass(frozen=True)
@@ -60,4 +64,8 @@ class Survey:
 
     def newest_first(self) -> bool:
         """Activities that overlap may end in falling order, so their starts must fall too."""
-        return bool(self.steps) and all(steps.newest_first() for steps in self.steps)
+        return bool(self.steps) and all(own.newest_first(self.has_days()) for own in self.steps)
+
+    def has_days(self) -> bool:
+        """Whether the times are whole days."""
+        return self.dates is not None and self.dates.day_shift(needs_evidence=True) is not None

@@ -1,5 +1,6 @@
 //! Bindings of `pdfalearn::formats`.
 
+mod json;
 pub mod table;
 
 use std::collections::BTreeSet;
@@ -91,6 +92,10 @@ impl PySource {
 
     fn decode_as(&mut self, label: &str) -> PyResult<bool> {
         self.0.decode_as(label).py()
+    }
+
+    fn skip_comments(&mut self, prefix: String) {
+        self.0.skip_comments(prefix);
     }
 
     fn is_gzipped(&self) -> bool {
@@ -192,6 +197,7 @@ fn write_traces(
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PySource>()?;
+    module.add_class::<json::PyJson>()?;
     module.add("OVERFLOW", formats::OVERFLOW)?;
     table::register(module)?;
     module.add_function(wrap_pyfunction!(write_traces, module)?)

@@ -4,12 +4,14 @@
 //!
 //! - [`read_traces`] parses the formats that have a trace on each line, and [`write_traces`] writes
 //!   them.
-//! - [`read_csv`] and [`read_xes`] pick a [`table`] out of an event log. What its text means
-//!   (dates, numbers) is left to the caller, and [`table::group_cases`] puts the events in order.
+//! - [`read_csv`], [`read_xes`] and [`json`] pick a [`table`] out of an event log. What its text
+//!   means (dates, numbers) is left to the caller, and [`table::group_cases`] puts the events in
+//!   order.
 
 mod blocks;
 mod csv;
 mod gzip;
+pub mod json;
 mod layout;
 mod origin;
 mod rows;

@@ -54,6 +54,8 @@ pub struct Source {
     gzipped: bool,
     /// That of the byte-order mark or the stated encoding.
     decoder: Option<Decoder>,
+    /// What the lines start with that are handed out as blank ones.
+    comment: Option<String>,
     ends_in_line_end: bool,
     size: u64,
     /// The bytes that `reader` has taken from the file.
@@ -106,6 +108,7 @@ impl Source {
             reader: if gzipped { Box::new(Members::new(raw)) } else { Box::new(raw) },
             gzipped,
             decoder: None,
+            comment: None,
             ends_in_line_end: true,
             size,
             packed,
@@ -140,6 +143,11 @@ impl Source {
     fn set_encoding(&mut self, encoding: &'static Encoding) -> Result<()> {
         self.decoder = Some(encoding.new_decoder_without_bom_handling());
         self.transcode(0)
+    }
+
+    /// From now on, a line that starts with `prefix` is read as a blank one. The head keeps it.
+    pub fn skip_comments(&mut self, prefix: String) {
+        self.comment = Some(prefix);
     }
 
     /// Whether the file is gzipped.
@@ -192,7 +200,7 @@ impl Source {
     /// The next text, or `None` at the end of the file. It may stop within a long line, unless
     /// `whole_lines` is set.
     pub(super) fn next_text(&mut self, whole_lines: bool, job: &Job) -> Result<Option<Block>> {
-        let mut searched = 0;
+        let (whole_lines, mut searched) = (whole_lines || self.comment.is_some(), 0);
         let end = loop {
             if self.exhausted {
                 break self.pending.len();
@@ -217,8 +225,12 @@ impl Source {
         }
         let rest = self.pending.split_off(end);
         let bytes = std::mem::replace(&mut self.pending, rest);
-        let block = Block { first_line: self.line, text: self.decode(bytes)? };
+        let mut block = Block { first_line: self.line, text: self.decode(bytes)? };
         self.line += count_lines(block.text.as_bytes());
+        if let Some(prefix) = self.comment.as_ref().filter(|prefix| block.text.contains(*prefix)) {
+            let kept = |line| if str::starts_with(line, prefix) { "" } else { line };
+            block.text = lines(&block.text).flat_map(|line| [kept(line), "\n"]).collect();
+        }
         Ok(Some(block))
     }
 
