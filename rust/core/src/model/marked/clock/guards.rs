@@ -7,8 +7,9 @@ use crate::model::marked::Model;
 use crate::numeric::contingency::TwoByTwo;
 use crate::{Pdfa, StateId};
 
-/// A guard changes its symbol's probability by at least this much.
+/// A guard changes its symbol's probability by at least this much, and by four standard errors.
 const LEAST_GAP: f64 = 0.2;
+const LEAST_SCORE: f64 = 16.0;
 
 /// A time elapsed past which a state's symbol becomes much more or much less likely.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -62,7 +63,9 @@ impl StateClock {
         };
         let all = (0..self.edges.len())
             .flat_map(|edge| (0..self.bounds.len()).map(move |cut| (edge, cut)));
-        let clear = all.map(guard).filter(|guard| (guard.after - guard.before).abs() >= LEAST_GAP);
+        let clear = all.map(guard).filter(|guard| {
+            (guard.after - guard.before).abs() >= LEAST_GAP && guard.score >= LEAST_SCORE
+        });
         // With two symbols, each guard has a mirror image. The one that time makes rarer reads better.
         let rank =
             |guard: &Guard| guard.score * if guard.after < guard.before { 1.05 } else { 1.0 };

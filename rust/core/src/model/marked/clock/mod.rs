@@ -5,6 +5,8 @@
 //! those of the graph, and its own [`Timing`] weights for their durations. So the graph and its
 //! edges' laws stay what the model does on average, and a band only says how it departs from that.
 
+mod bands;
+mod cells;
 mod fit;
 mod guards;
 mod timing;

@@ -1,0 +1,137 @@
+//! Chooses the cells of an edge's [`Timing`], and their weights in a band.
+
+use super::bands::LEAST_VISITS;
+use super::timing::Timing;
+use crate::numeric::rounding::{round_cuts, roundest};
+
+/// The fewest marks of an edge that has a timing, and the most cells of one.
+pub(super) const LEAST_MARKS: f64 = 4.0;
+const MAX_CELLS: usize = 24;
+/// The nats by which a deadline must describe an edge better than durations do: in all, and a mark.
+const DEADLINE_PRICE: f64 = 3.0;
+const DEADLINE_GAIN: f64 = 0.02;
+/// Durations count as near each other within about this difference of their logarithms.
+const BANDWIDTH: f64 = 0.8;
+/// How many marks a band keeps for durations that are near none of its own.
+const FAR_MARKS: f64 = 0.7;
+/// How many marks the smoothed weights count as, beside the frequencies of the cells themselves.
+const SMOOTH_MARKS: f64 = 50.0;
+
+/// One step that was taken on an edge.
+#[derive(Clone, Copy)]
+pub(super) struct Visit {
+    pub elapsed: f64,
+    pub mark: f64,
+    pub weight: f64,
+}
+
+/// The values of some visits in rising order, with their weights.
+pub(super) fn sorted<'a>(
+    visits: impl Iterator<Item = &'a Visit>,
+    value: impl Fn(&Visit) -> f64,
+) -> Vec<(f64, f64)> {
+    let mut sorted: Vec<_> = visits.map(|visit| (value(visit), visit.weight)).collect();
+    sorted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    sorted
+}
+
+pub(super) fn total(visits: &[Visit]) -> f64 {
+    visits.iter().map(|visit| visit.weight).sum()
+}
+
+/// Cells for an edge's durations or, where that describes them better, for the time at which it comes.
+pub(super) fn choose_timing(visits: &[Visit], units: &[f64]) -> Option<Timing> {
+    let marked: Vec<Visit> = visits.iter().filter(|visit| !visit.mark.is_nan()).copied().collect();
+    if total(&marked) < LEAST_MARKS {
+        return None;
+    }
+    let cells = ((0.7 * total(&marked).sqrt()) as usize).clamp(2, MAX_CELLS);
+    // The last cut lies just past the greatest value, so that a band can rule out what was never seen.
+    let cuts_of = |sorted: &[(f64, f64)]| {
+        let (mut cuts, most) = (round_cuts(sorted, cells, units), sorted[sorted.len() - 1].0);
+        cuts.push(roundest(most, 1.005 * most).max(most));
+        cuts
+    };
+    let mut cuts = cuts_of(&sorted(marked.iter(), |visit| visit.mark));
+    let positive: Vec<Visit> = marked.iter().filter(|visit| visit.mark > 0.0).copied().collect();
+    if positive.len() < marked.len() && !cuts.contains(&0.0) {
+        cuts.insert(cuts.partition_point(|&cut| cut < 0.0), 0.0);
+    }
+    if total(&positive) >= 2.0 * LEAST_VISITS {
+        let arrivals = sorted(positive.iter(), |visit| visit.elapsed + visit.mark);
+        let (least, mut bounds) = (arrivals[0].0, cuts_of(&arrivals));
+        bounds.insert(0, roundest(0.995 * least, least).min(least.next_down()));
+        let least = positive.iter().map(|visit| visit.mark).fold(f64::INFINITY, f64::min);
+        let lengths: Vec<f64> = [0.995 * least]
+            .into_iter()
+            .chain(cuts.iter().copied().filter(|&cut| cut >= least))
+            .collect();
+        let gain =
+            histogram_fit(&positive, &bounds, true) - histogram_fit(&positive, &lengths, false);
+        if gain > DEADLINE_PRICE + DEADLINE_GAIN * total(&positive)
+            && bounds.iter().all(|bound| bound.is_finite())
+        {
+            return Some(Timing::Deadline { bounds, factor: 1.0 });
+        }
+    }
+    Some(Timing::duration(cuts))
+}
+
+/// The log likelihood of the marks under a histogram with these `bounds`, in each of a few bands.
+///
+/// The histogram is of the durations or, for a `deadline`, of the times elapsed at which they end.
+fn histogram_fit(visits: &[Visit], bounds: &[f64], deadline: bool) -> f64 {
+    const BANDS: f64 = 8.0;
+    let mut visits = visits.to_vec();
+    visits.sort_unstable_by(|a, b| a.elapsed.total_cmp(&b.elapsed).then(a.mark.total_cmp(&b.mark)));
+    let start = |visit: &Visit| if deadline { visit.elapsed } else { 0.0 };
+    let span =
+        |value: f64| bounds.partition_point(|&bound| bound < value).clamp(1, bounds.len() - 1) - 1;
+    let (size, mut filled) = ((total(&visits) / BANDS).max(4.0 * LEAST_VISITS), 0.0);
+    let bands = visits.chunk_by(|a, b| {
+        filled += a.weight;
+        let goes_on = filled < size || a.elapsed == b.elapsed;
+        filled *= f64::from(goes_on);
+        goes_on
+    });
+    let of_band = |band: &[Visit]| {
+        let mut counts = vec![0.0; bounds.len()];
+        band.iter().for_each(|visit| counts[span(start(visit) + visit.mark)] += visit.weight);
+        let mut later = counts.clone();
+        (1..later.len()).rev().for_each(|index| later[index - 1] += later[index]);
+        let term = |visit: &Visit| {
+            let (from, to) = (span(start(visit)), span(start(visit) + visit.mark));
+            let past =
+                ((start(visit) - bounds[from]) / (bounds[from + 1] - bounds[from])).clamp(0.0, 1.0);
+            let ahead = later[from] - past * counts[from];
+            visit.weight * (counts[to] / (ahead * (bounds[to + 1] - bounds[to]))).ln()
+        };
+        band.iter().map(term).sum::<f64>()
+    };
+    bands.map(of_band).sum()
+}
+
+/// The weights of a duration's cells in a band: the `usual` ones, moved to where its `counts` lie.
+///
+/// Shrinking toward other bands would give a quick step a little of their slow ones. That costs the
+/// likelihood little, but it errs to the same side at every step, and so adds up along a trace. A
+/// kernel over the logarithm of the duration borrows only from durations that are near.
+pub(super) fn local_weights(cuts: &[f64], counts: &[f64], usual: &[f64]) -> Vec<f64> {
+    let middle = |cell: usize| {
+        let low = cell.checked_sub(1).map_or(0.0, |before| cuts[before]);
+        low.midpoint(cuts[cell.min(cuts.len() - 1)]).max(f64::MIN_POSITIVE).ln()
+    };
+    let middles: Vec<f64> = (0..counts.len()).map(middle).collect();
+    let smoothed = |(own, middle): (&f64, &f64)| {
+        let (mut seen, mut expected) = (0.0, f64::MIN_POSITIVE);
+        for ((count, usual), other) in counts.iter().zip(usual).zip(&middles) {
+            let nearness = (-0.5 * ((other - middle) / BANDWIDTH).powi(2)).exp();
+            (seen, expected) = (seen + nearness * count, expected + nearness * usual);
+        }
+        own / expected * seen + own * FAR_MARKS
+    };
+    let smooth: Vec<f64> = usual.iter().zip(&middles).map(smoothed).collect();
+    let scale = SMOOTH_MARKS / smooth.iter().sum::<f64>();
+    let total = SMOOTH_MARKS + counts.iter().sum::<f64>();
+    counts.iter().zip(smooth).map(|(count, smooth)| (count + scale * smooth) / total).collect()
+}
