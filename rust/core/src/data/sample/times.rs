@@ -245,6 +245,14 @@ impl Sample {
         if time < 0.0 { 0.0 } else { time }
     }
 
+    /// How long a row had run by the last of its first `position` events, or 0 if that is not known.
+    #[inline]
+    pub fn age(&self, row: usize, position: usize) -> f64 {
+        let Some(times @ Times { events: Some(events), .. }) = self.times() else { return 0.0 };
+        let last = events[self.events(row)][..position].last();
+        last.map_or(0.0, |&last| times.unit.between(times.starts[row], last).max(0.0))
+    }
+
     /// Whether the rows start at different times of one calendar, so that they can show a cut-off.
     ///
     /// Times that count from each case's own start do not: the starts then lie close together.

@@ -171,9 +171,9 @@ impl OpenCases {
             .for_each(|row| follow_ups.add(sample.follow_up(row, 0), sample.count(row) as f64));
         let Some(watched) = WaitCurve::new(&follow_ups) else { return Ok(pdfa) };
         let add = |sums: &mut [f64; 2], row, step: Step| {
-            let age = (sample.follow_up(row, 0) - sample.follow_up(row, step.position)).max(0.0);
+            let age = sample.age(row, step.position);
             // Whole weights add up to the same in any order.
-            let weight = (1000.0 / watched.survival(age).max(LEAST_WATCHED)).round();
+            let weight = f64::from((1000.0 / watched.survival(age).max(LEAST_WATCHED)) as u32);
             let count = sample.count(row) as f64;
             *sums = [sums[0] + count * weight, sums[1] + count];
         };

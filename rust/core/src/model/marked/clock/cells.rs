@@ -2,6 +2,7 @@
 
 use super::bands::LEAST_VISITS;
 use super::timing::Timing;
+use crate::numeric::quantile::{Tie, quantile};
 use crate::numeric::rounding::{round_cuts, roundest};
 
 /// The fewest marks of an edge that has a timing, and the most cells of one.
@@ -10,6 +11,8 @@ const MAX_CELLS: usize = 24;
 /// The nats by which a deadline must describe an edge better than durations do: in all, and a mark.
 const DEADLINE_PRICE: f64 = 3.0;
 const DEADLINE_GAIN: f64 = 0.02;
+/// A deadline needs visits whose times elapsed differ by this share of the time at which it comes.
+const LEAST_SPREAD: f64 = 0.02;
 /// Durations count as near each other within about this difference of their logarithms.
 const BANDWIDTH: f64 = 0.8;
 /// How many marks a band keeps for durations that are near none of its own.
@@ -26,11 +29,15 @@ pub(super) struct Visit {
 }
 
 /// The values of some visits in rising order, with their weights.
+///
+/// They keep eight digits, so that no cut falls between sums that differ only by rounding error.
 pub(super) fn sorted<'a>(
     visits: impl Iterator<Item = &'a Visit>,
     value: impl Fn(&Visit) -> f64,
 ) -> Vec<(f64, f64)> {
-    let mut sorted: Vec<_> = visits.map(|visit| (value(visit), visit.weight)).collect();
+    let rounded =
+        |x: f64| f64::from_bits((x.to_bits() + (1 << 25)) >> 26 << 26).clamp(f64::MIN, f64::MAX);
+    let mut sorted: Vec<_> = visits.map(|visit| (rounded(value(visit)), visit.weight)).collect();
     sorted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
     sorted
 }
@@ -46,35 +53,49 @@ pub(super) fn choose_timing(visits: &[Visit], units: &[f64]) -> Option<Timing> {
         return None;
     }
     let cells = ((0.7 * total(&marked).sqrt()) as usize).clamp(2, MAX_CELLS);
-    // The last cut lies just past the greatest value, so that a band can rule out what was never seen.
-    let cuts_of = |sorted: &[(f64, f64)]| {
-        let (mut cuts, most) = (round_cuts(sorted, cells, units), sorted[sorted.len() - 1].0);
-        cuts.push(roundest(most, 1.005 * most).max(most));
-        cuts
-    };
-    let mut cuts = cuts_of(&sorted(marked.iter(), |visit| visit.mark));
+    let mut cuts = cuts_of(&sorted(marked.iter(), |visit| visit.mark), cells, units);
     let positive: Vec<Visit> = marked.iter().filter(|visit| visit.mark > 0.0).copied().collect();
     if positive.len() < marked.len() && !cuts.contains(&0.0) {
         cuts.insert(cuts.partition_point(|&cut| cut < 0.0), 0.0);
     }
-    if total(&positive) >= 2.0 * LEAST_VISITS {
-        let arrivals = sorted(positive.iter(), |visit| visit.elapsed + visit.mark);
-        let (least, mut bounds) = (arrivals[0].0, cuts_of(&arrivals));
-        bounds.insert(0, roundest(0.995 * least, least).min(least.next_down()));
-        let least = positive.iter().map(|visit| visit.mark).fold(f64::INFINITY, f64::min);
-        let lengths: Vec<f64> = [0.995 * least]
-            .into_iter()
-            .chain(cuts.iter().copied().filter(|&cut| cut >= least))
-            .collect();
-        let gain =
-            histogram_fit(&positive, &bounds, true) - histogram_fit(&positive, &lengths, false);
-        if gain > DEADLINE_PRICE + DEADLINE_GAIN * total(&positive)
-            && bounds.iter().all(|bound| bound.is_finite())
-        {
-            return Some(Timing::Deadline { bounds, factor: 1.0 });
-        }
+    let deadline = deadline_bounds(&positive, &cuts, cells, units);
+    Some(deadline.map_or(Timing::duration(cuts), |bounds| Timing::Deadline { bounds, factor: 1.0 }))
+}
+
+/// Round cuts. The last lies just past the greatest value, so that a band can rule out more.
+fn cuts_of(sorted: &[(f64, f64)], cells: usize, units: &[f64]) -> Vec<f64> {
+    let (mut cuts, most) = (round_cuts(sorted, cells, units), sorted[sorted.len() - 1].0);
+    cuts.push(roundest(1.0001 * most, 1.005 * most).max(most).min(f64::MAX));
+    cuts
+}
+
+/// The spans of a deadline, if it describes these positive marks better than durations with `cuts`.
+fn deadline_bounds(
+    visits: &[Visit],
+    cuts: &[f64],
+    cells: usize,
+    units: &[f64],
+) -> Option<Vec<f64>> {
+    if total(visits) < 2.0 * LEAST_VISITS {
+        return None;
     }
-    Some(Timing::duration(cuts))
+    let arrivals = sorted(visits.iter(), |visit| visit.elapsed + visit.mark);
+    let spread = {
+        let mut starts: Vec<_> = visits.iter().map(|visit| (visit.elapsed, visit.weight)).collect();
+        quantile(&mut starts, 0.95, Tie::Upper)? - quantile(&mut starts, 0.05, Tie::Upper)?
+    };
+    // Where all visits come at about one time, the two descriptions are the same.
+    if spread <= LEAST_SPREAD * quantile(&mut arrivals.clone(), 0.5, Tie::Upper)? {
+        return None;
+    }
+    let (least, mut bounds) = (arrivals[0].0, cuts_of(&arrivals, cells, units));
+    bounds.insert(0, roundest(0.995 * least, 0.9999 * least).min(least.next_down()));
+    let least = visits.iter().map(|visit| visit.mark).fold(f64::INFINITY, f64::min);
+    let lengths =
+        [0.995 * least].into_iter().chain(cuts.iter().copied().filter(|&cut| cut >= least));
+    let lengths: Vec<f64> = lengths.collect();
+    let gain = || histogram_fit(visits, &bounds, true) - histogram_fit(visits, &lengths, false);
+    (lengths.len() > 1 && gain() > DEADLINE_PRICE + DEADLINE_GAIN * total(visits)).then_some(bounds)
 }
 
 /// The log likelihood of the marks under a histogram with these `bounds`, in each of a few bands.
