@@ -65,6 +65,7 @@ nav:
       - open-cases.md
       - predicting.md
       - comparing.md
+      - kinds.md
       - exchange.md
   - Watch:
       - monitoring.md
@@ -83,6 +84,7 @@ nav:
       - reference/questions.md
       - reference/predicting.md
       - reference/comparing.md
+      - reference/kinds.md
       - reference/monitoring.md
       - reference/mdp.md
       - reference/pac.md
@@ -106,6 +108,7 @@ nav:
       - methods/clock.md
       - methods/predicting.md
       - methods/comparing.md
+      - methods/kinds.md
       - methods/exchange.md
       - methods/monitoring.md
       - methods/watching.md

@@ -72,7 +72,7 @@ jobs:
         run: |
           python -m pip install --upgrade 'pip>=25.1'
           archive=(dist/*.tar.gz)
-          python -m pip install --group test "${archive[0]}[dask]"
+          python -m pip install --group test "${archive[0]}[dask,sklearn]"
           python -m pytest -q tests/contract tests/model/test_saved_files.py tests/test_surface.py
       - uses: actions/upload-artifact@v4
         with:

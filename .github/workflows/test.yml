@@ -46,7 +46,7 @@ jobs:
       - name: Build and install pdfalearn
         run: |
           python -m pip install --upgrade 'pip>=25.1'
-          python -m pip install --group test '.[dask,excel,plot]'
+          python -m pip install --group test '.[dask,excel,plot,sklearn]'
           python -m playwright install --with-deps chromium
       - run: cargo test --locked
       - run: python -m pytest -q -rs

@@ -26,7 +26,7 @@ TARGET = random_pdfa(0, 4, 5)
 
 
 def write(folder: Path) -> None:
-    for write_set in pautomac, spice_problems, logs, drift, raw_logs, mdp:
+    for write_set in pautomac, spice_problems, logs, drift, raw_logs, mdp, labelled:
         write_set(folder)
 
 
@@ -119,3 +119,13 @@ def mdp(data: Path) -> None:
         save(folder / f"{name}.dot", ["digraph g {", *states, *edges, "__start0 -> 0;", "}"])
         save(folder / f"{name}.props", ['Pmax=? [ F<3 ("goal") ]'])
     save(folder / "true_values.csv", ["model,value", *(f"{name},0.75" for name in names)])
+
+
+def labelled(data: Path) -> None:
+    rows = [(int(len(trace) > 3), trace) for trace in TARGET.sample(100, seed=0)]
+    lines = [" ".join(map(str, (label, len(trace), *trace))) for label, trace in rows]
+    save(data / "stamina" / "1.abbadingo.gz", ["100 5", *lines])
+    lines = [f"{label}\t{' '.join(map(str, trace))}" for label, trace in rows]
+    save(data / "labelled" / "set.tsv.gz", lines)
+    runs = [f'{task},{task % 2},"{list(trace)}"' for task, (_, trace) in enumerate(rows)]
+    save(data / "agents" / "intercode_sql.csv.gz", ["task,solved,steps", *runs])

@@ -14,7 +14,7 @@ __all__ = sorted([*_HOMES, "pac"])
 
 
 def __getattr__(name: str) -> object:
-    if name in ("dask", "pac"):
+    if name in ("dask", "pac", "sklearn"):
         return _import_module(f".{name}", __name__)
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

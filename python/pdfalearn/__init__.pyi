@@ -1,10 +1,18 @@
 # Every public name, one to a line. __init__.py reads these lines too.
 from . import dask as dask
 from . import pac as pac
+from . import sklearn as sklearn
+from ._breakdown.breakdown import AttributeRanking as AttributeRanking
+from ._breakdown.breakdown import breakdown as breakdown
+from ._breakdown.result import Breakdown as Breakdown
 from ._certify.certificate import Bounds as Bounds
 from ._certify.certificate import Certificate as Certificate
 from ._certify.certify import certify as certify
 from ._certify.misfit import Misfit as Misfit
+from ._classify.classifier import Classifier as Classifier
+from ._classify.cluster import cluster as cluster
+from ._classify.verdict import StepEvidence as StepEvidence
+from ._classify.verdict import Verdict as Verdict
 from ._data.sample import Sample as Sample
 from ._data.summary import Summary as Summary
 from ._data.symbols import END as END

@@ -15,6 +15,7 @@ from ._util import files
 _CLASSES = {
     "pdfa": "PDFA",
     "gpdfa": "GPDFA",
+    "classifier": "Classifier",
     "detector": "Detector",
     "mdp": "MDP",
     "monitor": "Monitor",

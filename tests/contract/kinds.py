@@ -11,12 +11,14 @@ import pdfalearn.dask
 from pdfalearn import (
     PDFA,
     Alergia,
+    Classifier,
     Detector,
     Generator,
     Monitor,
     OnlineLearner,
     Predictor,
     Sample,
+    cluster,
     learn,
     learn_mdp,
     learn_pdfa,
@@ -76,6 +78,15 @@ def alarms(detector, sample):
 def predictions(predictor, sample):
     nows = [None] if sample.start_times is None else [None, 2 * OPENING]
     return [predictor.predict(sample, now=now).rows() for now in nows], predictor.rules().rows()
+
+
+def classes(classifier, sample):
+    chances = [classifier.predict_proba(sample, complete).tolist() for complete in (True, False)]
+    return chances, str(classifier)
+
+
+def classifier(sample, threads):
+    return Classifier.fit(sample, [len(trace) > 3 for trace in sample], threads=threads)
 
 
 def scores_of_model(learner, sample):
@@ -162,6 +173,8 @@ KINDS = {
     "pac.ron_singer_tishby": Kind(RON, (plain,)),
     "pac.learn_until": Kind(until_proved, (plain,)),
     "Detector": Kind(partial(Detector.fit, seed=0), ask=alarms),
+    "Classifier": Kind(classifier, ask=classes),
+    "cluster": Kind(partial(cluster, k=2), (plain, durations), classes),
     "Monitor": Kind(monitor, (plain, durations), open_cases),
     "Predictor": Kind(Predictor.fit, (plain, durations), predictions),
     "Predictor, outcomes": Kind(partial(Predictor.fit, outcomes="pay"), (attributes,), predictions),

@@ -22,6 +22,7 @@ RESULTS = {
     *("Alarm", "Band", "Bounds", "Certificate", "Change", "ChangePoints", "Comparison", "Decision"),
     *("Detection", "Difference", "Discrepancy", "Distance", "Edge", "Evaluation", "Event"),
     *("Explanation", "MarkedEvent", "Misfit", "Mixture", "NextEvent", "Report", "Strategy"),
+    *("AttributeRanking", "Breakdown", "StepEvidence", "Verdict"),
     *("Summary", "TimeTo", "Uniform"),
 }
 OPERATORS = {"__add__", "__getitem__", "__iter__", "__len__"}
@@ -56,7 +57,7 @@ def members(kind):
 def python_surface():
     options = [f"{name}={option.default!r}" for name, option in TableOptions.declared.items()]
     found, classes = {"table options": ["*", *options]}, []
-    for module in pdfalearn, pdfalearn.pac, pdfalearn.dask:
+    for module in pdfalearn, pdfalearn.pac, pdfalearn.dask, pdfalearn.sklearn:
         for name in module.__all__:
             value = getattr(module, name)
             is_error = inspect.isclass(value) and issubclass(value, Exception)

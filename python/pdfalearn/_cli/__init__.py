@@ -14,7 +14,10 @@ from .._native import VERSION
 from .._util.messages import message_of
 from . import (
     ask,
+    breakdown,
     certify,
+    classify,
+    cluster,
     compare,
     detect,
     draw,
@@ -59,6 +62,9 @@ def _parser() -> argparse.ArgumentParser:
         drift,
         detect,
         predict,
+        classify,
+        cluster,
+        breakdown,
         watch,
         report,
         export,

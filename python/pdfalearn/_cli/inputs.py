@@ -181,6 +181,8 @@ def is_saved(path: str) -> bool:
 def load_any_model(path: str) -> pdfalearn.Model | pdfalearn.MDP:
     """The model in a saved file, which may be a detector's."""
     saved = pdfalearn.load(path)
+    if hasattr(saved, "classes"):
+        raise ValueError(f"{path}: it holds a classifier, which the command classify takes")
     model: pdfalearn.Model | pdfalearn.MDP = getattr(saved, "model", saved)
     return model
 

@@ -203,6 +203,11 @@ class Sample:
         return np.broadcast_to(np.int64(1), len(self)) if counts is None else counts
 
     @property
+    def shape(self) -> tuple[int]:
+        """The number of rows. With it, scikit-learn splits a sample into samples, and not lists."""
+        return (len(self),)
+
+    @property
     def total(self) -> int:
         """The sum of `counts`."""
         return self._core.total()
@@ -319,6 +324,8 @@ class Sample:
     @overload
     def __getitem__(self, rows: slice | Sequence[int] | NDArray[Any]) -> Sample: ...
     def __getitem__(self, rows: Any) -> tuple[Symbol, ...] | Sample:
+        if isinstance(rows, tuple) and len(rows) == 2 and rows[1] is Ellipsis:
+            rows = rows[0]
         if isinstance(rows, numbers.Integral):
             if not -len(self) <= int(rows) < len(self):
                 raise IndexError(f"no row {rows} in a sample of {len(self)}")

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from .._util.messages import Place
 from . import certify as certify
+from . import classify as classify
 from . import detector as detector
 from . import distance as distance
 from . import formats as formats

@@ -4,7 +4,7 @@ from typing import Protocol, TypedDict, type_check_only
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["incidence"]
+__all__ = ["incidence", "shares"]
 
 @type_check_only
 class _Observations(Protocol):
@@ -33,3 +33,4 @@ class _Found(TypedDict):
 def incidence(
     observations: _Observations, confidence: float, times: Sequence[float], levels: Sequence[float]
 ) -> _Found: ...
+def shares(observations: _Observations) -> NDArray[np.float64]: ...

@@ -43,6 +43,7 @@ class FollowUp:
         times: How long it took until the outcome.
         outcomes: An `Outcome`.
         counts: How many cases the row stands for.
+        steps: The steps until the outcome. Ending, or waiting at the cut-off, is one.
     """
 
     goal: tuple[Symbol | End, ...]
@@ -54,6 +55,7 @@ class FollowUp:
     times: NDArray[np.float64]
     outcomes: NDArray[np.uint8]
     counts: NDArray[np.int64]
+    steps: NDArray[np.intp]
 
     @property
     def weights(self) -> NDArray[np.float64]:
@@ -62,7 +64,7 @@ class FollowUp:
 
     def select(self, chosen: NDArray[Any]) -> FollowUp:
         """The entries at some indices, or under a mask."""
-        arrays = ("rows", "times", "outcomes", "counts")
+        arrays = ("rows", "times", "outcomes", "counts", "steps")
         return replace(self, **{name: getattr(self, name)[chosen] for name in arrays})
 
 
@@ -101,7 +103,8 @@ def follow(
     if untimed := int(sample.counts[is_asked & np.isnan(times)].sum()):
         warn(f"left out {counted(untimed, 'case')} whose times are missing")
     named = (*(sample.symbols[index] for index in goals), *[END] * ends_at_goal)
-    arrays = np.arange(len(sample)), times, outcomes, sample.counts
+    steps = np.minimum(stops, ends) - starts + 1
+    arrays = np.arange(len(sample)), times, outcomes, sample.counts, steps
     is_certain = ends_at_goal and not avoided
     everyone = FollowUp(named, unit, is_certain, is_inferred, independent, *arrays)
     return everyone.select(is_asked & ~np.isnan(times))
@@ -159,6 +162,14 @@ def _clock(
     sums, totals = running_marks(sample)
     unit = "seconds" if sample._core.marks_are_seconds() else "marks"
     return unit, sums, np.zeros(len(sample)), totals
+
+
+def step_times(sample: Sample) -> NDArray[np.float64]:
+    """What each event adds to the time that `follow` measures. It is 0 where a time is missing."""
+    _, events, begun, _ = _clock(sample, np.zeros(len(sample), bool))
+    before, is_filled = np.roll(events, 1), np.diff(sample.offsets) > 0
+    before[sample.offsets[:-1][is_filled]] = begun[is_filled]
+    return np.nan_to_num(seconds(events - before))
 
 
 def running_marks(sample: Sample) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

@@ -2,7 +2,9 @@
 
 import sys
 import time
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeAlias
 
 from .. import _native
 from . import checks
@@ -51,3 +53,17 @@ def job(label: str, threads: int | None = None, progress: bool | None = None) ->
     if threads is not None:
         threads = checks.integer("threads", threads, 1, _MAX_THREADS)
     return _native.Job(threads, bar(label, progress))
+
+
+Advance: TypeAlias = Callable[[int, int], None]
+
+
+@contextmanager
+def stages(label: str, progress: bool | None) -> Iterator[Advance]:
+    """One bar for work of many calls. It gives a function of the stages done, and of their total."""
+    shown = bar(label, progress)
+    try:
+        yield shown.show if shown else lambda done, total: None
+    finally:
+        if shown:
+            shown.close()

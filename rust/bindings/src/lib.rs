@@ -1,6 +1,7 @@
 //! `pdfalearn._native`: converts arguments, releases the GIL and maps errors. No algorithm lives here.
 
 mod certify;
+mod classify;
 mod data;
 mod detect;
 mod formats;
@@ -19,6 +20,7 @@ type Register = fn(&Bound<'_, PyModule>) -> PyResult<()>;
 
 const SUBMODULES: &[(&str, Register)] = &[
     ("certify", certify::register),
+    ("classify", classify::register),
     ("detector", detect::register),
     ("distance", model::distance::register),
     ("formats", formats::register),

@@ -33,9 +33,11 @@
 //! | compare samples, and find changes | [`stats`] |
 //! | flag odd traces | [`detect`] |
 //! | predict running cases | [`predict`] |
+//! | tell classes of traces apart | [`classify`] |
 //! | set the threads, cancel, or follow progress | [`Job`] |
 
 pub mod certify;
+pub mod classify;
 pub mod data;
 pub mod detect;
 pub mod formats;

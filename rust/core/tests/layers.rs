@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// The topics from the bottom up, each with the names that the crate's root exports from it.
-const LAYERS: [&[&str]; 11] = [
+const LAYERS: [&[&str]; 12] = [
     &["util", "Error", "Job", "Result"],
     &["numeric"],
     &["data", "Alphabet", "Ending", "Marks", "Name", "Sample", "Symbol", "Trie"],
@@ -12,6 +12,7 @@ const LAYERS: [&[&str]; 11] = [
     &["model", "Backoff", "Edge", "Model", "Pdfa", "Row", "StateId"],
     &["stats"],
     &["learn"],
+    &["classify"],
     &["pac"],
     &["certify"],
     &["detect"],

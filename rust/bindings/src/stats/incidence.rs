@@ -1,6 +1,6 @@
 //! Bindings of `pdfalearn::numeric::incidence`.
 
-use numpy::PyReadonlyArray1;
+use numpy::{PyArray1, PyReadonlyArray1};
 use pdfalearn::numeric::incidence::{Incidence, Observation, Outcome};
 use pdfalearn::numeric::proportion::Estimate;
 use pyo3::prelude::*;
@@ -13,6 +13,21 @@ struct Observations<'py> {
     outcomes: PyReadonlyArray1<'py, u8>,
     weights: PyReadonlyArray1<'py, f64>,
     is_certain: bool,
+}
+
+impl Observations<'_> {
+fn rows(&self) -> PyResult<Vec<Observation>> {
+    let outcome = |code| match code {
+        0 => Outcome::Censored,
+        1 => Outcome::Reached,
+        _ => Outcome::Missed,
+    };
+    let rows = (self.times.as_slice()?.iter())
+        .zip(self.outcomes.as_slice()?)
+        .zip(self.weights.as_slice()?)
+        .map(|((&time, &code), &weight)| Observation { time, outcome: outcome(code), weight });
+Ok(rows.collect())
+}
 }
 
 #[derive(Serialize)]
@@ -31,16 +46,7 @@ fn incidence<'py>(
     times: Vec<f64>,
     levels: Vec<f64>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let outcome = |code| match code {
-        0 => Outcome::Censored,
-        1 => Outcome::Reached,
-        _ => Outcome::Missed,
-    };
-    let rows = (observations.times.as_slice()?.iter())
-        .zip(observations.outcomes.as_slice()?)
-        .zip(observations.weights.as_slice()?)
-        .map(|((&time, &code), &weight)| Observation { time, outcome: outcome(code), weight });
-    let (rows, is_certain) = (rows.collect(), observations.is_certain);
+    let (rows, is_certain) = (observations.rows()?, observations.is_certain);
     let found = py.detach(|| {
         let curve = Incidence::new(rows, is_certain, confidence);
         Found {
@@ -53,6 +59,19 @@ fn incidence<'py>(
     Ok(pythonize(py, &found)?)
 }
 
+/// The share of all subjects that each observation stands for. A censored one has none.
+#[pyfunction]
+fn shares<'py>(observations: Observations<'py>) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    let rows = observations.rows()?;
+    let curve = Incidence::new(rows.clone(), observations.is_certain, 0.0);
+    let share = |own: &Observation| match own.outcome {
+        Outcome::Censored => 0.0,
+        _ => own.weight * curve.share_at(own.time),
+    };
+    Ok(PyArray1::from_iter(observations.times.py(), rows.iter().map(share)))
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(shares, module)?)?;
     module.add_function(wrap_pyfunction!(incidence, module)?)
 }

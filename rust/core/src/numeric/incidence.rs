@@ -82,6 +82,14 @@ impl Incidence {
         self.unresolved
     }
 
+    /// The share of all subjects that one stands for if its outcome is seen at `time`.
+    ///
+    /// It grows with time, as each censored subject passes its share on to those that outlast it.
+    pub fn share_at(&self, time: f64) -> f64 {
+        let jump = self.jumps.get(self.jumps.partition_point(|jump| jump.time < time));
+        jump.map_or(0.0, |jump| jump.waiting / jump.at_risk)
+    }
+
     /// The probability of the goal. The upper limit allows that all of the unresolved share reaches it.
     pub fn probability(&self) -> Estimate {
         if self.is_certain {

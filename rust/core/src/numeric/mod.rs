@@ -12,6 +12,7 @@ pub mod proportion;
 pub mod quantile;
 pub(crate) mod rounding;
 pub(crate) mod solve;
+pub mod sparse;
 
 /// `ln(exp(a) + exp(b))`.
 pub(crate) fn log_add(a: f64, b: f64) -> f64 {

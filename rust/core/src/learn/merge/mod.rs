@@ -5,6 +5,7 @@
 
 mod alergia;
 mod evidence;
+mod labels;
 mod profile;
 mod shortlist;
 mod subsampler;
@@ -13,6 +14,7 @@ mod veto;
 
 pub use alergia::Alergia;
 pub use evidence::Evidence;
+pub use labels::Labels;
 pub use profile::likelihood_ratio;
 use shortlist::Shortlist;
 use trie::Candidate;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Model;
-use crate::model::Walk;
+use crate::model::walk::{Step, Walk};
 use crate::util::error::ensure;
 use crate::{Job, Result, Sample};
 
@@ -45,28 +45,36 @@ impl Model {
         complete: bool,
         job: &Job,
     ) -> Result<Vec<f64>> {
-        let Some(laws) = self.laws() else {
-            return self.pdfa.log_probabilities(sample, complete, job);
-        };
         let walk = self.walk(sample)?.complete(complete);
         walk.map(job, |row, ()| {
-            let (mut score, mut elapsed) = (walk.log_probability(row), 0.0);
-            if walk.sample().marks().is_none() {
-                return score;
+            let mut score = walk.log_probability(row);
+            if walk.sample().marks().is_some() {
+                self.follow_marks(&walk, row, |_, nats| score += nats);
             }
-            walk.follow(row, |step| {
-                let moment = self.moment(step.state, elapsed).filter(|_| step.is_possible());
-                if let Some(moment) = moment {
-                    let clocked = moment.probability(step.symbol, step.log_probability.exp());
-                    score += clocked.ln() - step.log_probability;
-                }
-                if step.is_possible() && (step.position > 0 || !laws.first_ignored) {
-                    score +=
-                        self.mark_log_density(step.state, moment.as_ref(), step.symbol, step.mark);
-                }
-                elapsed += self.time_added(step);
-            });
             score
         })
+    }
+
+    /// Shows `visit` each step of a row of this model's [`walk`](Self::walk), with what its mark and
+    /// the clock add to the step's log probability.
+    #[inline]
+    pub fn follow_marks(&self, walk: &Walk<'_>, row: usize, mut visit: impl FnMut(Step, f64)) {
+        let Some(laws) = self.laws().filter(|_| walk.sample().marks().is_some()) else {
+            walk.follow(row, |step| visit(step, 0.0));
+            return;
+        };
+        let mut elapsed = 0.0;
+        walk.follow(row, |step| {
+            let moment = self.moment(step.state, elapsed).filter(|_| step.is_possible());
+            let mut nats = moment.map_or(0.0, |moment| {
+                moment.probability(step.symbol, step.log_probability.exp()).ln()
+                    - step.log_probability
+            });
+            if step.is_possible() && (step.position > 0 || !laws.first_ignored) {
+                nats += self.mark_log_density(step.state, moment.as_ref(), step.symbol, step.mark);
+            }
+            elapsed += self.time_added(step);
+            visit(step, nats);
+        });
     }
 }

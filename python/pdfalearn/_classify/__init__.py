@@ -1,0 +1,1 @@
+"""Classes of traces: learned from labels, or found without any."""
