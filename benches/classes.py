@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from pdfalearn import Classifier, Sample, breakdown, cluster, read
+from pdfalearn.sklearn import PDFAClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import normalized_mutual_info_score, recall_score, roc_auc_score
 from sklearn.model_selection import StratifiedKFold, cross_val_score
@@ -15,7 +16,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from benches.support.common import scaled, table
-from pdfalearn.sklearn import PDFAClassifier
 from tests.support import processes
 from tests.support.kinds import likeliest, mixed, planted_models
 
@@ -89,7 +89,14 @@ def running(data: Path):
 @table("kinds", "they differ in", "draws", "right number", "share of the true models' NMI")
 def planted():
     draws = scaled(5, 1)
-    for kinds, change in (1, "both"), (2, "both"), (3, "both"), (3, "target"), (3, "odds"), (5, "both"):
+    for kinds, change in (
+        (1, "both"),
+        (2, "both"),
+        (3, "both"),
+        (3, "target"),
+        (3, "odds"),
+        (5, "both"),
+    ):
         right, ours, best = 0, 0.0, 0.0
         for seed in range(100, 100 + draws):
             models = planted_models(seed, kinds, change)

@@ -56,7 +56,9 @@ def _counts(sample: Sample, sample_weight: ArrayLike | None, seed: int) -> NDArr
         return sample.counts * weights.astype(np.int64)
     shares = weights * sample.counts / (weights @ sample.counts)
     # Systematic rounding keeps the total, and each row's count on average.
-    ends = np.cumsum(shares * sample.counts[weights > 0].sum()) + np.random.default_rng(seed).random()
+    ends = (
+        np.cumsum(shares * sample.counts[weights > 0].sum()) + np.random.default_rng(seed).random()
+    )
     return np.diff(np.floor(ends), prepend=0).astype(np.int64)
 
 
@@ -217,4 +219,6 @@ class StateFeatures(TransformerMixin, _OverTraces):  # type: ignore[misc]
         """The names of the columns, from those of the states."""
         check_is_fitted(self)
         names = state_names(self.model_._graph)
-        return np.array([f"{verb} {name}" for verb in ("visits", "stops at") for name in names], object)
+        return np.array(
+            [f"{verb} {name}" for verb in ("visits", "stops at") for name in names], object
+        )

@@ -80,7 +80,9 @@ def test_the_steps_that_lose_time_and_cases_are_named(cut):
 def test_open_cases_are_allowed_for(whole, cut):
     truth, found = (breakdown(own, "team", goal="close").to_frame() for own in (whole, cut))
     assert found["open"].sum() > 200
-    assert found["probability"].to_numpy() == pytest.approx(truth["probability"].to_numpy(), abs=0.03)
+    assert found["probability"].to_numpy() == pytest.approx(
+        truth["probability"].to_numpy(), abs=0.03
+    )
     assert found["mean"].to_numpy() == pytest.approx(truth["mean"].to_numpy(), rel=0.05)
 
 

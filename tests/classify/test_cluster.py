@@ -34,7 +34,9 @@ def test_each_kind_is_described():
 
 
 def test_open_cases_make_no_kind_of_their_own():
-    sample = processes.exported(processes.events_of(processes.collection, 1000), processes.on_day(1000))
+    sample = processes.exported(
+        processes.events_of(processes.collection, 1000), processes.on_day(1000)
+    )
     for model in cluster(sample, 2).models:
         assert max(model.reach("pay"), model.reach("collect")) > 0.95
 

@@ -141,8 +141,13 @@ def breakdown(
         tests = pvalues.max(axis=1, keepdims=True) if len(names) == 2 else pvalues
         adjusted = np.broadcast_to(holm(tests.ravel()).reshape(tests.shape), pvalues.shape)
         least, explained = float(adjusted.min()), max(own.explained for own in found)
-        name, by_aspect = by if isinstance(by, str) else None, dict(zip(scores, adjusted, strict=True))
-        return Breakdown(name, names, least, explained, alpha, cases, codes, by_aspect, paths, level)
+        name, by_aspect = (
+            by if isinstance(by, str) else None,
+            dict(zip(scores, adjusted, strict=True)),
+        )
+        return Breakdown(
+            name, names, least, explained, alpha, cases, codes, by_aspect, paths, level
+        )
 
     if by is not None:
         return compared(by)

@@ -30,7 +30,10 @@ class Paths:
         self.model, self.cases, self.symbols = model, cases, sample.symbols
         firsts, lengths = sample.offsets[cases.rows], np.diff(sample.offsets)[cases.rows]
         sizes = np.minimum(cases.steps, lengths + 1)
-        self.owners, at = np.repeat(np.arange(len(sizes)), sizes), spread(sizes, firsts + cases.rows)
+        self.owners, at = (
+            np.repeat(np.arange(len(sizes)), sizes),
+            spread(sizes, firsts + cases.rows),
+        )
         self.lasts = np.cumsum(sizes) - 1
         ended = model._as_sample(Sample(sample, unfinished=False))
         self.states = walk.states(model._core, ended._core, job("walking"))[at].astype(np.intp)
@@ -57,7 +60,10 @@ class Paths:
             sums = np.bincount(cells, weights[self.owners] * values, groups * edges)
             return group_means(sums.reshape(groups, edges), np.bincount(codes, weights, groups))
 
-        (time, other_time), (timed_visits, other_timed) = means(timed, self.times), means(timed, 1.0)
+        (time, other_time), (timed_visits, other_timed) = (
+            means(timed, self.times),
+            means(timed, 1.0),
+        )
         visits, other_visits = means(masses, 1.0)
         chance = self._chance_parts(masses, visits - other_visits)
         rows, columns = np.nonzero((visits > 0) | (other_visits > 0))

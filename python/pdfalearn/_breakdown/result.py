@@ -76,7 +76,9 @@ class Breakdown(Readable):
         for members in self._members:
             own = cases.select(members)
             found = shares(own)
-            last = own.counts * ((own.outcomes == Outcome.CENSORED) & (own.times == own.times.max()))
+            last = own.counts * (
+                (own.outcomes == Outcome.CENSORED) & (own.times == own.times.max())
+            )
             if last.any():
                 found += max(1 - found.sum(), 0.0) * last / last.sum()
             masses[members] = found * own.counts.sum()
@@ -93,7 +95,10 @@ class Breakdown(Readable):
         (masses, timed), cases, found = self._masses, self._cases, self.measurements
 
         def means(weights: NDArray[np.float64], values: NDArray[Any]) -> list[NDArray[np.float64]]:
-            sums, sizes = np.bincount(self._codes, weights * values), np.bincount(self._codes, weights)
+            sums, sizes = (
+                np.bincount(self._codes, weights * values),
+                np.bincount(self._codes, weights),
+            )
             own, others = group_means(sums[:, None], sizes)
             return [own[:, 0], (own - others)[:, 0]]
 
@@ -206,7 +211,10 @@ class Breakdown(Readable):
         return f"{groups}, of which {len(self._differing):,} stand out ({tested}); it {explains}"
 
     def __str__(self) -> str:
-        lines = [f"{self._title()}: {self._headline()}", *map(self._finding, self._differing[:_SHOWN])]
+        lines = [
+            f"{self._title()}: {self._headline()}",
+            *map(self._finding, self._differing[:_SHOWN]),
+        ]
         if len(self._differing) > _SHOWN:
             lines.append(f"… and {len(self._differing) - _SHOWN:,} more.")
         if still_open := sum(own.open_cases for own in self.measurements):

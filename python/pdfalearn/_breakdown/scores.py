@@ -50,7 +50,9 @@ def scores_of(cases: FollowUp) -> dict[str, Scores]:
 
     def completed(values: NDArray[np.float64], late: float) -> NDArray[np.float64]:
         left = later(np.ones(len(values))) + unresolved
-        return np.where(is_open, (later(values) + unresolved * late) / np.maximum(left, 1e-12), values)
+        return np.where(
+            is_open, (later(values) + unresolved * late) / np.maximum(left, 1e-12), values
+        )
 
     by_time = np.bincount(moments, masses * reached)
     total = max(by_time.sum() + unresolved * cases.is_certain, 1e-12)

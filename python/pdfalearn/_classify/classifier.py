@@ -54,7 +54,9 @@ class Classifier(Saved):
         models = []
         for model, own in zip(core.models(), self._classes, strict=True):
             sizes = model.nb_states(), own["traces"]
-            models.append(from_core(model, Report("evidence", {}, *sizes, False, open_details(model))))
+            models.append(
+                from_core(model, Report("evidence", {}, *sizes, False, open_details(model)))
+            )
         self._models = tuple(models)
 
     def _parts(self) -> Iterable[Saved]:
@@ -96,7 +98,9 @@ class Classifier(Saved):
             has = f"only {names[0]!r}" if names else "none"
             raise ValueError(f"a classifier needs two classes or more, and the labels have {has}")
         if len(names) > MAX_CLASSES:
-            raise LimitError(f"the labels have {len(names):,} classes, and the limit is {MAX_CLASSES}")
+            raise LimitError(
+                f"the labels have {len(names):,} classes, and the limit is {MAX_CLASSES}"
+            )
         if unlabelled := int(sample.counts[codes < 0].sum()):
             warn(f"left out {counted(unlabelled, 'trace')} with no label")
         stated = open_cases(sample, threads).sample
@@ -186,7 +190,9 @@ class Classifier(Saved):
         best, *others = np.argsort(-chances, kind="stable").tolist()
         baseline, *nats = (terms[:, best] - terms[:, others[0] if others else best]).tolist()
         symbols = (*sample[0], END if complete else None)
-        steps = sorted(map(StepEvidence, range(len(nats)), symbols, nats), key=lambda s: -s.evidence)
+        steps = sorted(
+            map(StepEvidence, range(len(nats)), symbols, nats), key=lambda s: -s.evidence
+        )
         rival = self.classes[others[0]] if others else None
         return Verdict(self.classes[best], float(chances[best]), rival, baseline, tuple(steps))
 

@@ -81,5 +81,7 @@ def _search_part(traces: Sample, kinds: int, rng: np.random.Generator) -> Sample
 def _chances(sample: Sample, parts: list[Sample], learner: Learner) -> Floats:
     """The probability of each kind for each row, by the models of the kinds' `parts`."""
     models = learner.models(parts, select=False)
-    scores = np.column_stack([m.log_probabilities(sample._core, True, learner.job()) for m in models])
+    scores = np.column_stack(
+        [m.log_probabilities(sample._core, True, learner.job()) for m in models]
+    )
     return softmax(scores + np.log([part.total for part in parts]))[0]

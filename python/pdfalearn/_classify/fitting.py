@@ -144,4 +144,6 @@ def _judge(
     found = evidence.features(held._core, rows.tolist(), cuts.tolist(), learner.job())
     features = found["values"].reshape(len(rows), classes, classify.FEATURES)
     counts = held.counts[rows] / rates[taken] * min(share, 1.0)
-    return _HeldOut(features, found["situations"].astype(np.intp), np.full(len(rows), label), counts)
+    return _HeldOut(
+        features, found["situations"].astype(np.intp), np.full(len(rows), label), counts
+    )

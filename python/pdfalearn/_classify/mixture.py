@@ -40,7 +40,7 @@ class Graph:
         counts *= counts / (counts + 0.5)
         return self.steps.times(np.log(counts / self._by_state(counts)[self._states]))
 
-    def evidence(self, weights: Floats, *, is_learned: bool) -> float:
+    def evidence(self, weights: Floats) -> float:
         """The log marginal likelihood of the kinds' steps, less the nats that describe the graph.
 
         In each state, kinds that share the graph may also share their probabilities.
@@ -52,7 +52,7 @@ class Graph:
             fits = np.logaddexp(fits, self._marginal(totals)) - math.log(2)
         states = np.minimum(self._by_state(totals), 1).sum()
         edges = np.minimum(totals[self.steps.symbols >= 0], 1).sum()
-        return float(np.sum(fits)) - is_learned * edges * math.log(max(states, 1))
+        return float(np.sum(fits)) - edges * math.log(max(states, 1))
 
     def _marginal(self, counts: Floats) -> Floats:
         """By state, under a Dirichlet prior that is centred on the symbols' shares."""
@@ -108,13 +108,16 @@ class Mixture:
             last = mean
         return mixture
 
-    def evidence(self, *, is_learned: bool = True) -> float:
+    def evidence(self) -> float:
         """A variational lower bound on the log probability of the sample and of the graphs."""
         sizes, kinds = self.counts @ self.chances, self.chances.shape[1]
         shares = log_gamma(sizes + 1).sum() + math.lgamma(kinds) - math.lgamma(sizes.sum() + kinds)
-        entropy = -np.sum(self.weights * np.log(np.maximum(self.chances, 1e-300)))
-        steps = sum(graph.evidence(own, is_learned=is_learned) for graph, own in self._columns())
-        return float(steps + shares + entropy)
+        steps = sum(graph.evidence(own) for graph, own in self._columns())
+        return float(steps + shares + self.entropy())
+
+    def entropy(self) -> float:
+        """The nats that it would take to tell the kind of every trace, given the trace."""
+        return -float(np.sum(self.weights * np.log(np.maximum(self.chances, 1e-300))))
 
 
 def k_means(
@@ -125,7 +128,9 @@ def k_means(
     for kind in range(kinds):
         odds = counts * np.maximum(1 - nearest, 1e-9)
         members[rng.choice(len(counts), p=odds / odds.sum()), kind] = 1
-        nearest = np.maximum(nearest, vectors.times(vectors.transposed_times(members[:, [kind]]))[:, 0])
+        nearest = np.maximum(
+            nearest, vectors.times(vectors.transposed_times(members[:, [kind]]))[:, 0]
+        )
     for _ in range(rounds):
         centres = vectors.transposed_times(members * counts[:, None])
         likeness = vectors.times(centres / np.maximum(np.linalg.norm(centres, axis=0), 1e-12))

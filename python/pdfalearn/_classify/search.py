@@ -26,6 +26,8 @@ _SHARED_ROUNDS, _OWN_ROUNDS = 40, 10
 _PATIENCE, _MAX_RELEARNING = 2, 8
 # Nats that each further kind must gain.
 _KIND_PRICE = 3.0
+# The share of the entropy of the traces' kinds that counts against a mixture.
+_OVERLAP_PRICE = 0.1
 # A kind that was not asked for needs this share of the traces.
 _LEAST_SHARE = 0.005
 # No trace is drawn for a kind with lower odds against its likeliest. It would only blur that model.
@@ -37,8 +39,9 @@ class Found(NamedTuple):
     mixture: Mixture
 
 
-def _evidence(found: Found) -> float:
-    return found.evidence
+def _merit(found: Found) -> float:
+    """Among mixtures of as many kinds that fit about equally well, the one with the least overlap."""
+    return found.evidence - _OVERLAP_PRICE * found.mixture.entropy()
 
 
 class Search:
@@ -78,14 +81,14 @@ class Search:
         if kinds == 1:
             return self.one
         tried = [self.relearned(start.chances) for start in self.starts(kinds, fewer)]
-        return self.polished(max(tried, key=_evidence))
+        return self.polished(max(tried, key=_merit))
 
     def polished(self, best: Found) -> Found:
         current, failures = best, 0
         for _ in range(_MAX_RELEARNING):
             current = self.relearned(current.mixture.chances)
             failures += current.evidence < best.evidence + 1
-            best = max(best, current, key=_evidence)
+            best = max(best, current, key=_merit)
             if failures == _PATIENCE:
                 break
         return best
@@ -100,7 +103,9 @@ class Search:
             starts = [self.rng.dirichlet(np.ones(kinds), len(self.counts)) for _ in range(2)]
             yield max((self.shared(graph, own) for own in starts), key=Mixture.evidence)
         if fewer is not None and fewer.chances.shape[1] == kinds - 1 > 1:
-            yield max(map(self.split, [fewer] * (kinds - 1), range(kinds - 1)), key=Mixture.evidence)
+            yield max(
+                map(self.split, [fewer] * (kinds - 1), range(kinds - 1)), key=Mixture.evidence
+            )
 
     def shared(self, graph: Graph, chances: Floats) -> Mixture:
         return Mixture([graph], chances, self.counts).improved(_SHARED_ROUNDS)
@@ -131,7 +136,7 @@ class Search:
             # Kinds that differ only in their probabilities pay for one graph.
             shared = (Mixture([graph], mixtures[0].chances, self.counts) for graph in graphs[:4])
             mixtures.append(max(shared, key=Mixture.evidence).improved(_OWN_ROUNDS))
-        return max((Found(own.evidence(), own) for own in mixtures), key=_evidence)
+        return max((Found(own.evidence(), own) for own in mixtures), key=_merit)
 
 
 def drawn(sample: Sample, chances: Floats, rng: np.random.Generator) -> NDArray[np.int64]:

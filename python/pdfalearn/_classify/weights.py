@@ -61,7 +61,9 @@ def _scale(features: Floats) -> Floats:
     return np.maximum(spread, 0.25)
 
 
-def _newton(features: Floats, truth: Floats, counts: Floats, expected: Floats, spreads: Floats) -> Floats:
+def _newton(
+    features: Floats, truth: Floats, counts: Floats, expected: Floats, spreads: Floats
+) -> Floats:
     classes, size = expected.shape
     own = np.diag([_OWN_SPREAD**2] * (size - 1) + [_CONSTANT_SPREAD**2]) * spreads**2
     shared = np.kron(np.ones((classes, classes)), np.diag(_SHARED_SPREAD * spreads) ** 2)

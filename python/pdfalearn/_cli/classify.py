@@ -14,7 +14,9 @@ SUMMARY = "learn from labelled traces, and give others their classes"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("labelled", help="labelled traces to learn from, or a saved classifier")
-    parser.add_argument("file", nargs="?", help="the traces to classify; leave it out to only learn")
+    parser.add_argument(
+        "file", nargs="?", help="the traces to classify; leave it out to only learn"
+    )
     parser.add_argument(
         "--by", metavar="ATTRIBUTE", help="the column of labels; an Abbadingo file needs none"
     )
@@ -54,7 +56,9 @@ def _load(arguments: argparse.Namespace) -> pdfalearn.Classifier:
         raise ValueError("--csv needs a file of traces to classify")
     saved = pdfalearn.load(arguments.labelled)
     if not isinstance(saved, pdfalearn.Classifier):
-        raise ValueError(f"{arguments.labelled}: it holds a {type(saved).__name__}, not a classifier")
+        raise ValueError(
+            f"{arguments.labelled}: it holds a {type(saved).__name__}, not a classifier"
+        )
     return saved
 
 

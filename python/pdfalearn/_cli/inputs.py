@@ -164,7 +164,8 @@ def read_one_class(path: str, arguments: argparse.Namespace) -> pdfalearn.Sample
     if len(labels) > 1 and arguments.label is None:
         raise ValueError(
             f"{path}: its traces have the labels {listing(labels)}, and a model is of one class: "
-            f"--label {shlex.quote(labels[-1])} keeps that one, and --label all keeps every trace"
+            f"--label {shlex.quote(labels[-1])} keeps that one, and --label all keeps every trace. "
+            "To learn what tells the labels apart, use pdfalearn classify"
         )
     return sample
 

@@ -16,18 +16,18 @@ struct Observations<'py> {
 }
 
 impl Observations<'_> {
-fn rows(&self) -> PyResult<Vec<Observation>> {
-    let outcome = |code| match code {
-        0 => Outcome::Censored,
-        1 => Outcome::Reached,
-        _ => Outcome::Missed,
-    };
-    let rows = (self.times.as_slice()?.iter())
-        .zip(self.outcomes.as_slice()?)
-        .zip(self.weights.as_slice()?)
-        .map(|((&time, &code), &weight)| Observation { time, outcome: outcome(code), weight });
-Ok(rows.collect())
-}
+    fn rows(&self) -> PyResult<Vec<Observation>> {
+        let outcome = |code| match code {
+            0 => Outcome::Censored,
+            1 => Outcome::Reached,
+            _ => Outcome::Missed,
+        };
+        let rows = (self.times.as_slice()?.iter())
+            .zip(self.outcomes.as_slice()?)
+            .zip(self.weights.as_slice()?)
+            .map(|((&time, &code), &weight)| Observation { time, outcome: outcome(code), weight });
+        Ok(rows.collect())
+    }
 }
 
 #[derive(Serialize)]

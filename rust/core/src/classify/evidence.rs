@@ -130,9 +130,10 @@ impl Evidence {
 fn variants(sample: &Sample, labels: &[usize], classes: usize) -> Table {
     let keys = |row| {
         let trace = sample.word(row);
-        let prefixes = trace.iter().take(MAX_PREFIX).scan(EMPTY, |key, &symbol| {
-            Some(std::mem::replace(key, extended(*key, symbol)))
-        });
+        let prefixes = trace
+            .iter()
+            .take(MAX_PREFIX)
+            .scan(EMPTY, |key, &symbol| Some(std::mem::replace(key, extended(*key, symbol))));
         prefixes.chain([key_of(trace, !sample.is_open(row))])
     };
     let mut totals = FxHashMap::<u64, u64>::default();
@@ -255,7 +256,8 @@ impl Reader<'_> {
             let read = |(&query, sums): (&Query, &mut [f64])| {
                 self.read(query, |term| sums[term.class * FEATURES + term.feature] += term.value)
             };
-            let situations: Vec<_> = queries.iter().zip(features.chunks_mut(size)).map(read).collect();
+            let situations: Vec<_> =
+                queries.iter().zip(features.chunks_mut(size)).map(read).collect();
             Ok((situations, features))
         })?;
         let (situations, features): (Vec<_>, Vec<_>) = parts.into_iter().unzip();

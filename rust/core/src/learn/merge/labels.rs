@@ -42,9 +42,11 @@ impl<'a> Labels<'a> {
         }
         let (mut together, mut apart) = (0.0, [0.0; 2]);
         for (label, share) in labels.clone().zip(&self.shares) {
-            let fit = |node, most: u64| self.error_odds.powi((most - count(node, label)).min(50) as i32);
+            let fit =
+                |node, most: u64| self.error_odds.powi((most - count(node, label)).min(50) as i32);
             let (a, b) = (fit(own, mosts[0]), fit(other, mosts[1]));
-            (together, apart) = (together + share * a * b, [apart[0] + share * a, apart[1] + share * b]);
+            (together, apart) =
+                (together + share * a * b, [apart[0] + share * a, apart[1] + share * b]);
         }
         (together / (apart[0] * apart[1])).ln()
     }
