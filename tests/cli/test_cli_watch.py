@@ -114,6 +114,31 @@ def test_templates_are_the_detectors(watch):
     assert watch("--pattern=syslog", file="app.log") == [("app[1]", "missing event")]
 
 
+def test_records_in_json_lines(watch):
+    append('{"summary": "no events"}\n', "log.jsonl")
+    assert watch("--records=body.steps", "--state=s.json", file="log.jsonl") == []
+    for case, symbol, moment in EVENTS:
+        step = {"activity": symbol, "timestamp": moment.isoformat()}
+        append(json.dumps({"body": {"steps": [step]}, "case": case}) + "\n", "log.jsonl")
+    assert watch("--records=body.steps", "--state=s.json", file="log.jsonl") == FOUND
+
+
+def test_spans_are_watched_by_their_ends(watch):
+    for case, symbol, moment in EVENTS:
+        times = {"start_time": START.isoformat(), "end_time": moment.isoformat()}
+        span = {"trace_id": case, "span_id": 1, "name": symbol, **times}
+        append(json.dumps(span) + "\n", "log.jsonl")
+    watch(file="log.jsonl", status=2)
+    assert "--time naming their ends" in watch.errors
+    assert watch("--time=end_time", file="log.jsonl") == FOUND
+
+
+def test_one_pid_on_two_hosts_is_two_cases(watch):
+    append("Jan  6 08:00:00 one app[1]: order\nJan  6 08:00:00 two app[1]: order\n", "app.log")
+    watch("--pattern=syslog", "--state=s.json", file="app.log")
+    assert load("s.json").open_cases == ["app[1]", "two app[1]"]
+
+
 def test_bad_lines_are_named_and_spoil_no_other(watch):
     good = csv_lines(EVENTS).encode().splitlines(keepends=True)
     bad = [b"x,order,7\n", b"x,order\n", b"x,\xff,2025-01-01\n", b",order,2025-01-01\n"]

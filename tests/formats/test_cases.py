@@ -301,6 +301,11 @@ def test_endings():
     assert list(sample.counts) == [30, 70, 10, 190, 20, 30]
 
 
+def test_a_row_of_totals_among_endings(table):
+    with pytest.raises(FormatError, match="line 5: this row is the total"):
+        table("path,w,l\na > b,2,0\nb,3,1\na,1,1\nSum,6,2\n", sequence="path", endings=["w", "l"])
+
+
 def test_times_of_milestones_pairs_and_serial_dates():
     steps = read(CASES / "milestones.csv", case="ticket", milestones="opened_at:", durations=True)
     assert steps.marks == ((None, 7200, 79_200), (None,), (None, 3600, 7200))

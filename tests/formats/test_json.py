@@ -177,6 +177,14 @@ def test_opentelemetry(table):
     assert (sample[0][1], sample.marks) == ("db+query", ((200, 200, 205),))
 
 
+def test_the_arguments_of_calls_are_neither_spans_nor_times(table):
+    given = [{"parent_id": 1, "start": "2024-05-20", "end": "2024-05-21"}, {"start": "2024-05-13"}]
+    calls = [{"symb": "abcde"[n], "input": own} for n, own in enumerate([*given, {}, {}, {}])]
+    text = lines([{"case": 1, "count": 5, "calls": calls}])
+    for rows in ("records", "sequence"):
+        assert table(text, "log.jsonl", **{rows: "calls"})[0] == tuple("abcde")
+
+
 def test_zipkin(table):
     child = {
         "traceId": "t",
@@ -238,6 +246,8 @@ def test_newest_first_never_reverses_a_list(table):
         ('{"case": 1, "e": ["a"]}', {"symbol": "e"}, "holds lists.*sequence="),
         ('{"data": [{"n": 1}]}', {"records": "date"}, "'date'.*absent. The lists are 'data'"),
         ('{"case": {"0": 1, "1": 1}, "symb": {"0": "a", "1": "b"}}', {}, "orient='records'"),
+        ('// made by me\n[{"case": 1}]', {}, 'comment="//"'),
+        ("[]", {}, "no objects"),
         ('{"format": "pdfalearn"}', {}, "saved model"),
     ],
 )

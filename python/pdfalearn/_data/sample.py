@@ -6,7 +6,7 @@ import itertools
 import numbers
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import replace
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, overload
@@ -402,7 +402,7 @@ def _with_row_facts(core: _native.Sample, facts: dict[str, Any]) -> _native.Samp
 
 
 Words: TypeAlias = Sample | Iterable[Word]
-_ARROW = re.compile(r"\w\W? (?:>>?|[-=]+>) \S|\w\w[-=]>\w\w|\w ?[→⇒➔] ?\w")
+_ARROW = re.compile(r"\w\W? (?:>>?|[-=]+>) \S|\w[-=]+>\w|\w ?[→⇒➔] ?\w")
 
 
 def _refuse_non_words(words: object) -> None:
@@ -428,7 +428,7 @@ def _unless_paths(words: Iterable[Word]) -> Iterable[Word]:
             "Sample.from_frame(frame, sequence=column) cuts such paths into symbols, and "
             "list(text) is a trace of characters"
         )
-    return words if isinstance(words, list | tuple) else chain(first, rest)
+    return words if isinstance(words, Sized) else chain(first, rest)
 
 
 def _as_counts(counts: ArrayLike) -> NDArray[np.uint64]:

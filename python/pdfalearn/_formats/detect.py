@@ -171,6 +171,9 @@ def _json_format(source: Source, named: str | None) -> str | None:
         is_named or _JSON.match(source.head) or _JSON_LINE.fullmatch(first)
     ):
         return None
+    if found := re.match(rb"//|#|```", first):
+        cause = "it is not JSON: {} skips the lines that start so"
+        raise source.fault(phrase(cause, option("comment", found[0].decode())), 1)
     if _SAVED.match(source.head):
         raise source.fault("this is a saved model, which opens with load, and not a file of traces")
     if len(source.lines) < 2 and (first.startswith(b"[") or not source.complete):

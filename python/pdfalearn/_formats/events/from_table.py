@@ -25,7 +25,7 @@ from .roles import find_roles, lifecycle_notes
 # An apostrophe that `write` put before what a spreadsheet would run, or before another such.
 _GUARD = r"^'('*\s*[=+\-@＝＋－＠])"
 # R writes 100000 as 1e+05, which is exact. Spreadsheets round from twelve digits on.
-_ROUNDED = re.compile(r"-?\d(?:[.,]\d+)?[eE]\+(?:1[1-9]|[2-9]\d)|-?\d{17,}\.0")
+_ROUNDED = re.compile(r"\0-?\d(?:(?:[.,]\d+)?[eE]\+(?:1[1-9]|[2-9]\d)|\d{16,}\.0)\0")
 _IDS_SEEN = 5_000
 
 
@@ -143,13 +143,12 @@ def _refuse_rounded(name: str, ids: Coded, column: Column | None, place: Locator
         column.refuse(is_rounded, "is a float too large to have all its digits, " + advice)
     size = len(ids.codes)
     rows = np.arange(0, size, size // _IDS_SEEN + 1)
-    for code, text in enumerate((seen := ids.used(rows)).names):
-        if isinstance(text, str) and _ROUNDED.fullmatch(text):
-            cause = (
-                f"the case {quote(text)} in {quote(name)} is a rounded number, as spreadsheets "
-                "make of long ids, "
-            )
-            raise fault(place(int(rows[np.argmax(seen.codes == code)])), cause + advice)
+    seen = ids.used(rows)
+    if found := _ROUNDED.search(text := "\0".join(["", *map(str, seen.names), ""])):
+        code = text.count("\0", 0, found.start())
+        cause = "the case {} in {} is a rounded number, as spreadsheets make of long ids, {}"
+        where = place(int(rows[np.argmax(seen.codes == code)]))
+        raise fault(where, phrase(cause, quote(seen.names[code]), quote(name), advice))
 
 
 def _kept(names: tuple[str, ...], indices: list[int], found: Fetched) -> dict[str, Column]:
@@ -204,18 +203,39 @@ def _row_events(table: Table, roles: Roles, found: Fetched, options: TableOption
     rows, symbols, note = sequences.symbols(cells, found.place, options)
     if isinstance(table, TextTable) or table.reading.format == "csv":
         symbols = symbols.without_lookalikes()
+    if table.reading.format in ("csv", "xlsx") and _ends_in_total(
+        roles, found, rows, symbols, options
+    ):
+        raise fault(
+            found.place(size - 1), "this row is the total of the others, and no trace: remove it"
+        )
     traces = _traces(table, roles, found, options, size)
     traces = time_columns(traces, [found.plain[index] for index in roles.time], [], options)
     events = replace(traces.take(rows), symbols={table.names[roles.sequence[0]]: symbols})
     return _ended(events.noting(note), table, roles, found, options)
 
 
+def _ends_in_total(
+    roles: Roles, found: Fetched, rows: NDArray[np.intp], symbols: Coded, options: TableOptions
+) -> bool:
+    """Whether the last row has the counts of all the others, and at most one symbol of its own."""
+    counts = [parse_counts(found.plain[i], options.decimal) for i in (*roles.count, *roles.endings)]
+    if not counts or len(counts[0]) < 4 or any(2 * own[-1] != own.sum() for own in counts):
+        return False
+    is_last = rows == len(counts[0]) - 1
+    return is_last.sum() <= 1 and not np.isin(symbols.codes[is_last], symbols.codes[~is_last]).any()
+
+
 def _nested_events(table: Table, index: int, options: TableOptions) -> Events:
     """Each row has a list. The items are an event table, whose cases are the rows."""
     kept = ("case", "sequence", "count", "endings", "attributes", "unfinished", "decimal")
     outer = TableOptions({name: getattr(options, name) for name in kept})
-    roles = find_roles(table, outer)
-    found, items = table.fetch(set(roles.case), roles.plain()), table.items(index)
+    items = table.items(index)
+    # Beside a list of records, a count is far more often that of the records.
+    roles = find_roles(
+        table, outer.but(count=outer.count or False) if items.symbol is None else outer
+    )
+    found = table.fetch(set(roles.case), roles.plain())
     traces = _traces(table, roles, found, outer, items.rows)
     # A list is in order, so its times are read only if they are asked for.
     time = options.time or (None if options.timed_option() else False)

@@ -20,7 +20,7 @@ COLUMNS_SEEN = 200
 # Words in the name of a column or a list that suit it for a role, the best first.
 _RUN_WORDS = "case trace session conversation thread dialog dialogue chat run episode trajectory"
 _CASE_WORDS = f"""{_RUN_WORDS} visit order ticket request transaction job process user customer
-    visitor client patient device"""
+    visitor client patient device tid pid"""
 _SYMBOL_WORDS = """activity tool function operation name action event step call command page role
     type kind status state"""
 _LIST_WORDS = "spans calls trajectory traj steps events content messages history"

@@ -19,7 +19,7 @@ from ..._native import FormatError, LimitError
 from ..._util import polars as pl
 from ..._util.checks import about
 from ..._util.job import job
-from ..._util.messages import Place, fault, message_of
+from ..._util.messages import Place, fault, message_of, phrase
 from ..columns.coded import Coded, Rows
 from ..detect import detect, format_by_name
 from ..events.clocks import with_years
@@ -240,6 +240,12 @@ class LiveReader:
             return self._report(Remarks(incomplete=Skipped(lines, (error,))), lines)
         remarks, batch = Remarks(incomplete=Skipped(len(rejected), tuple(rejected))), None
         if events is not None and len(events.cases.codes):
+            if events.has_extent:
+                cause = (
+                    "{}: spans arrive as they end, and not in the order of their starts: fit and "
+                    "watch with {time=} naming their ends"
+                )
+                raise ValueError(phrase(cause, chunk.name))
             if events.hosts and layout.host is None:
                 layout.host = str(events.hosts.names[0])
             events = with_hosts(with_years(events, options), layout.host)

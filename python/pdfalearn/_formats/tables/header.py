@@ -18,7 +18,7 @@ _NO_SEPARATOR = "\x1e"
 LINES_SEARCHED = 100
 COUNTED_HEADER = re.compile(rb"\s*(\d{1,18})(:\S*)?\s+(\d{1,18})(:\S*)?\s*")
 _TOP_COMMENTS = re.compile(rb"(?:#[^\r\n]*[\r\n]+)+")
-_FIELDS = re.compile(r"(?m)^#(?:fields\t|Fields: *)([^\r\n]+)")
+_FIELDS = re.compile(r"(?<![^\r\n])#(?:fields\t|Fields: *)([^\r\n]+)")
 
 
 class Row(NamedTuple):
@@ -69,7 +69,7 @@ def _stated_header(source: Source) -> Row | None:
     if not top or not found or source.options.header is False:
         return None
     source.stream.skip_comments("#")
-    first_row = source.stream.head()[top.end() :].partition(b"\n")[0]
+    first_row = source.stream.head()[top.end() :][:4096]
     separator = source.options.separator or (
         "\t" if b"\t" in first_row + found[0].encode() else " "
     )
@@ -82,7 +82,8 @@ def refuse_comments(source: Source, top: Row | None = None) -> None:
 
     In a table, whose header is `top`, such lines must also be too short for rows.
     """
-    if source.options.comment is not None or source.is_piece or (top and top.is_stated):
+    is_settled = source.options.comment is not None or source.is_piece or (top and top.is_stated)
+    if is_settled or b"#" not in source.head:
         return
     lines = source.head.splitlines()[top.next_line - 1 if top else 0 :]
     marked = [number for number, line in enumerate(lines) if line.startswith(b"#")]

@@ -70,6 +70,8 @@ class Documents:
     def table(self) -> JsonTable:
         """The table of the rows that the options name, or else of the only ones that are events."""
         documents, options = self.survey(), self.options
+        if not documents.rows.objects and not self.is_piece:
+            raise documents.refusal("it has no objects, and no lists of symbols")
         if options.records is None:
             table = _only_events(documents, options)
         else:

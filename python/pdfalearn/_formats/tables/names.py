@@ -24,7 +24,7 @@ _DATED = "oceltimestamp end enddate complete start startdate eventdate"
 _LOGGED = {"case": "process pid client", "symbol": "message content msg text call"}
 # These may just as well number the rows.
 WEAK_CASES = ("id", "sequence", "sequenceid")
-# A table of spans has a column of each of these kinds, by the last step of its name.
+# A table of spans has a column of each of these kinds.
 _SPANS = {
     "link": "spanid parentid parentspanid parentrunid",
     "time": "starttimeunixnano starttime starttimestamp startedat start timestamp",
@@ -121,8 +121,7 @@ class Header:
         outer: Collection[int] = (),
     ) -> None:
         self.names, self._keys, self._outer = names, [key(name) for name in names], outer
-        self._last_steps = [key(name.rpartition(".")[2]) for name in names]
-        self._has_spans = all(map(self._by_last_step, _SPANS.values()))
+        self._has_spans = all(map(self._of_span, _SPANS.values()))
         self._origin, self._is_log, self._has_dates, self._advice = (
             origin,
             is_log,
@@ -181,8 +180,8 @@ class Header:
         if times == ["time"]:
             days = (name for name in ("date", "day") if name in self._keys)
             roles.date = list(map(self._keys.index, days))[:1]
-        if self._has_spans and roles.time == self._by_last_step(_SPANS["time"]):
-            roles.extent = self._by_last_step(_SPANS["extent"])
+        if self._has_spans and roles.time == self._of_span(_SPANS["time"]):
+            roles.extent = self._of_span(_SPANS["extent"])
         if self._is_log and cases == ["process"] and "host" in self._keys:
             roles.hosts = [] if options.case_pattern else [self._keys.index("host")]
 
@@ -261,22 +260,18 @@ class Header:
             names = (
                 f"{_SPANS['time']} endtimeunixnano" if role == "time" else _OF_SPANS.get(role, "")
             )
-            if found := self._by_last_step(names, taken):
+            if found := self._of_span(names, taken):
                 return found
         return self._prefixed(role) or [index for index, own in keys.items() if own == best]
 
-    def _by_last_step(self, names: str, taken: Collection[int] = ()) -> list[int]:
-        """The column with the first of `names`, and of those the one with the fewest steps."""
+    def _of_span(self, names: str, taken: Collection[int] = ()) -> list[int]:
+        """The column with the first of `names`. An id may be in a `context`, or be outer."""
         for name in names.split():
-            if name in self._last_steps:
-                found = (i for i, own in enumerate(self._last_steps) if own == name)
-                own = [
-                    i
-                    for i in found
-                    if i not in taken and (i not in self._outer or name == "traceid")
-                ]
-                if own:
-                    return [min(own, key=lambda index: self.names[index].count("."))]
+            is_id = name.endswith("id")
+            keys = (name, f"context{name}", f"spancontext{name}") if is_id else (name,)
+            for index in (index for index, own in enumerate(self._keys) if own in keys):
+                if index not in taken and (is_id or index not in self._outer):
+                    return [index]
         return []
 
     def _prefixed(self, role: str) -> list[int]:

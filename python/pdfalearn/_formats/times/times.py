@@ -108,15 +108,16 @@ class Times:
 
     def instants(self, rows: Rows) -> NDArray[Any]:
         """The times of `rows` as datetimes since 1970, or as floats if the unit is not known."""
-        values = self.values[rows]
+        values = self.values.take(rows)
         if self.nanoseconds is None:
             return values.astype(np.float64) / self.scale
-        largest = np.abs(values.astype(np.float64)).max(initial=0.0) * self.nanoseconds
-        unit, size = ("ns", 1) if largest < 9e18 or self.nanoseconds == 1 else ("us", 1000)
-        scaled: NDArray[Any] = values * (self.nanoseconds // size)
-        return (scaled if values.dtype.kind == "i" else scaled.round()).astype(
-            f"datetime64[{unit}]"
+        largest = (
+            max(-float(values.min(initial=0)), float(values.max(initial=0))) * self.nanoseconds
         )
+        unit, size = ("ns", 1) if largest < 9e18 or self.nanoseconds == 1 else ("us", 1000)
+        values *= self.nanoseconds // size
+        whole: NDArray[Any] = values if values.dtype.kind == "i" else values.round()
+        return whole.astype(np.int64, copy=False).view(f"datetime64[{unit}]")
 
 
 def read_times(column: Column, options: TableOptions) -> Times:
@@ -251,7 +252,9 @@ def _from_numbers(values: pl.Series, column: Column, options: TableOptions) -> T
         _refuse_compact_dates(whole, column)
     column.refuse(whole.is_null() & values.is_not_null(), "does not fit in 64 bits")
     if options.time_unit == "d" and ends.count() and all(map(is_serial_date, ends)):
-        whole -= SERIAL_OF_1970
+        # A spreadsheet keeps milliseconds, and any further digits are rounding error.
+        millis = (whole.cast(pl.Float64) - SERIAL_OF_1970) * (NANOSECONDS["d"] // 10**6)
+        return Times.of(millis.round().cast(pl.Int64), 10**6)
     return Times.of(whole, nanoseconds)
 
 

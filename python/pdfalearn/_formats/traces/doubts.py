@@ -12,11 +12,9 @@ import numpy as np
 
 from ..._data.sample import Sample
 from ..._util.messages import Place, fault, option, phrase, quote, warn
-from ..options import TableOptions
 
 if TYPE_CHECKING:
     from ..columns.column import Column
-    from ..events.events import Events
 
 # Fewer events or traces than this are no evidence.
 ENOUGH = 20
@@ -139,26 +137,11 @@ def _has_header(sample: Sample) -> bool:
     return not np.isin(sample.codes[width:], sample.codes[:width]).any()
 
 
-def doubt_table(sample: Sample, events: Events, options: TableOptions) -> None:
-    """What only a whole file shows. The signs that any table may have are in `signs`."""
-    source, format = events.reading.source, events.reading.format
-    if format == "log" and "symbol" in events.guessed and not options.templates:
-        if odd_symbols(sample) or _share(sample, re.compile(r".*\d.*"))[0] > 0.5:
-            cause = (
-                "{}: most messages are rare or hold numbers: {templates=True} makes one symbol "
-                "of their kind"
-            )
-            warn(phrase(cause, source))
-    elif format in ("csv", "xlsx") and options.sequence and _ends_in_total(sample):
-        raise events.fault("its last row is the total of the others, and no trace: remove it")
-
-
-def _ends_in_total(sample: Sample) -> bool:
-    """Whether the last trace has the count of all the others, and no symbol that they have."""
-    start = sample.offsets[-2] if len(sample) >= 4 else 0
-    if not start or len(sample.codes) - start > 1 or 2 * sample.counts[-1] != sample.total:
-        return False
-    return not np.isin(sample.codes[start:], sample.codes[:start]).any()
+def doubt_messages(sample: Sample, source: str) -> None:
+    """For a raw log whose symbols are its messages as they stand."""
+    if odd_symbols(sample) or _share(sample, re.compile(r".*\d.*"))[0] > 0.5:
+        advice = phrase("{templates=True} makes one symbol of their kind")
+        warn(phrase("{}: most messages are rare or hold numbers: {}", source, advice))
 
 
 def doubt_last_time(column: Column) -> None:

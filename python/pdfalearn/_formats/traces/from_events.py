@@ -15,7 +15,7 @@ from ..events.joining import joined
 from ..events.reshaping import by_file, with_hosts
 from ..options import TableOptions
 from .building import arrange, complete
-from .doubts import doubt_table
+from .doubts import doubt_messages
 from .selection import NO_CASE, select
 from .signs import Signs, judge
 
@@ -36,7 +36,9 @@ def to_sample(
         raise selected.events.fault(NO_CASE + " in any row")
     selected, survey = judge(selected, selected.survey, Signs.of(selected), options)
     arranged = arrange(selected, survey, options, work)
-    doubt_table(arranged.sample, selected.events, options)
+    is_log = selected.events.reading.format == "log"
+    if is_log and "symbol" in selected.events.guessed and not options.templates:
+        doubt_messages(arranged.sample, source)
     del selected
     sample, remarks = complete(arranged, options, work)
     for message in remarks.messages():

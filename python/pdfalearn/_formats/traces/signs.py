@@ -34,7 +34,7 @@ from .selection import INCOMPLETE, Remarks, Selected, Skipped
 from .survey import Steps, Survey
 
 # So many rows at the top of a table are looked at one by one.
-_HEAD_ROWS = 5_000
+_HEAD_ROWS = 2_000
 _NO_CASE = re.compile(r"(?i)-1(\.0)?|-|n/?a|nan|null|none|undefined|unknown|\(not set\)|0{8}[0-]+")
 _STARTS = re.compile(r"(?i)start|begin")
 
@@ -111,6 +111,14 @@ class Signs:
             sorted(all_of("plateaus")) if never_rise else None,
         )
 
+    def times_of_most_rows(self) -> dict[str, list[Steps]]:
+        """The readings of `other_times` that most rows have. Rarer dates are not their own."""
+        readings = {
+            name: [steps for steps in own if steps and 2 * sum(steps) >= self.rows - self.cases]
+            for name, own in self.other_times.items()
+        }
+        return {name: own for name, own in readings.items() if own}
+
     def fall_throughout(self) -> bool:
         """Whether the time never rises from row to row, and falls too often for chance."""
         steps = [np.sign(b - a) for (_, a), (_, b) in pairwise(self.plateaus or ())]
@@ -170,7 +178,7 @@ def judge(
     cause = _wrong_case(events, signs, options) or _wrong_time(events, survey, signs, options)
     if cause := cause or _wrong_symbol(events, signs, options):
         raise events.fault(cause)
-    if unused := [name for name, own in signs.other_times.items() if any(own)]:
+    if unused := signs.times_of_most_rows():
         selected = replace(selected, remarks=selected.remarks + Remarks(unused_times=(*unused,)))
     if not events.may_be_reversed:
         return selected, replace(survey, steps=())
@@ -245,8 +253,8 @@ def _are_positions(texts: list[str]) -> bool:
 
 
 def _wrong_time(events: Events, survey: Survey, signs: Signs, options: TableOptions) -> str | None:
-    readings = {name: [*filter(None, own)] for name, own in signs.other_times.items()}
-    falling = [name for name, own in readings.items() if own and all(s.falls for s in own)]
+    readings = signs.times_of_most_rows()
+    falling = [name for name, own in readings.items() if all(s.falls for s in own)]
     # Rows that one column shows to be in order may have other dates, such as when they are due.
     # Only the order of their starts could still be the right one.
     if any(steps.rises and not steps.falls for own in readings.values() for steps in own):
