@@ -141,6 +141,16 @@ def test_the_command_that_inspect_offers_gives_the_right_traces(run, capsys, fla
     assert json.loads(capsys.readouterr().out)["commonest"][0] == commonest
 
 
+def test_inspect_offers_a_trace_for_each_file_that_names_no_case(run):
+    Path("logs").mkdir()
+    for name in "pq":
+        payloads = [{"name": "look", "call_id": name}, {"call_id": name}]
+        Path(f"logs/{name}.jsonl").write_text("\n".join(json.dumps({"p": p}) for p in payloads))
+    command = run("inspect logs", 2).out.partition("Try:\n  pdfalearn ")[2].splitlines()[0]
+    assert "2 × look\n" in run(command).out
+    assert "--per-file" in command
+
+
 def test_inspect_shows_the_lists_of_json(run):
     shown = run("inspect cases/spans_document.json", 2).out
     assert "data.spans (2 objects)\n      traceID, operationName, startTime, duration" in shown

@@ -174,6 +174,7 @@ def test_opentelemetry(table):
     service = "resource.attributes.service.name"
     options = {"symbol": [service, "name"], "mark": "attributes.http.status"}
     sample = table(text, "spans.json", records="resourceSpans[].scopeSpans[].spans[]", **options)
+    assert table(text, "spans.json", symbol=service)[0] == ("web", "db", "web")
     assert (sample[0][1], sample.marks) == ("db+query", ((200, 200, 205),))
 
 

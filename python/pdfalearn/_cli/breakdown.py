@@ -14,7 +14,7 @@ SUMMARY = "compare groups of cases, and say at which steps they lose time or cas
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", help="the cases")
+    inputs.add_files(parser, "file", "the cases")
     parser.add_argument(
         "--by",
         metavar="ATTRIBUTE",
@@ -59,7 +59,8 @@ def _read(arguments: argparse.Namespace) -> pdfalearn.Sample:
     """Unless some are named, every column that has no other use is kept as an attribute."""
     path = arguments.file
     # A pipe can be read only once.
-    if arguments.by or arguments.attributes or path == "-" or Path(path).is_fifo():
+    is_pipe = isinstance(path, str) and (path == "-" or Path(path).is_fifo())
+    if arguments.by or arguments.attributes or is_pipe:
         return classes.read_with(path, arguments.by, arguments)
     summary = classes.first_look(path, arguments)
     used = " ".join(summary.columns.values())

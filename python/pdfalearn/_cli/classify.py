@@ -14,9 +14,7 @@ SUMMARY = "learn from labelled traces, and give others their classes"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("labelled", help="labelled traces to learn from, or a saved classifier")
-    parser.add_argument(
-        "file", nargs="?", help="the traces to classify; leave it out to only learn"
-    )
+    inputs.add_files(parser, "file", "the traces to classify, unless it only learns", "*")
     parser.add_argument(
         "--by", metavar="ATTRIBUTE", help="the column of labels; an Abbadingo file needs none"
     )

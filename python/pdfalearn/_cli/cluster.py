@@ -12,7 +12,7 @@ SUMMARY = "find the kinds of traces in a file, and say what sets each apart"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", help="the traces")
+    inputs.add_files(parser, "file", "the traces")
     parser.add_argument("-k", "--k", metavar="N", type=int, help="how many kinds (default: chosen)")
     parser.add_argument("--max-kinds", metavar="N", type=int, help="the most to try (default: 20)")
     classes.add_outputs(parser)

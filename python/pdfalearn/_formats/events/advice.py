@@ -7,7 +7,7 @@ from ..._util.messages import Message, listing, option, phrase
 from ..options import TableOptions
 from ..tables.json_table import JsonTable
 from ..tables.table import Table
-from .guesses import COLUMNS_SEEN, Guess, guess_case, guesses, has_dates, holds_times
+from .guesses import COLUMNS_SEEN, Guess, guess_case, guesses, has_dates, holds_times, is_by_column
 
 _LISTS_SHOWN = 12
 
@@ -47,10 +47,8 @@ def table_advice(table: Table, options: TableOptions, lacking: list[str]) -> str
 
 
 def _json_hints(table: JsonTable) -> list[str]:
-    if table.rows.children and all(
-        {"0", "1"} <= {own.key for own in child.children} for child in table.rows.children
-    ):
-        return ["If pandas wrote it, a column at a time, save it again with orient='records'"]
+    if is_by_column(table):
+        return ["If pandas wrote it, save it again with orient='records'"]
     largest = sorted(table.documents.paths.lists(), key=lambda path: -path.objects - path.scalars)
     lists = [path.name for path in largest[:_LISTS_SHOWN]]
     cause = "{records=} makes rows of a list's items, and {sequence=} makes a trace of them"

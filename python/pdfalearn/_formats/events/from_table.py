@@ -42,17 +42,16 @@ def table_events(table: Table, options: TableOptions) -> Events:
     if roles.sequence:
         return _row_events(table, roles, found, options)
     symbols = {table.names[index]: found.coded[index] for index in roles.symbol}
-    size = len(
-        found.plain[roles.milestones[0]].cells
-        if roles.milestones
-        else symbols[table.names[roles.symbol[0]]].codes
-    )
     cases = _cases(table, roles, found)
+    if roles.milestones:
+        unnamed = _numbered(len(found.plain[roles.milestones[0]].cells))
+    else:
+        unnamed = one_stream(0 if cases else len(found.coded[roles.symbol[0]].codes))
     start = next((found.plain[index] for index in roles.start), None)
     events = Events(
         found.place,
         _reading(table, roles),
-        cases or (_numbered(size) if roles.milestones else one_stream(size)),
+        cases or unnamed,
         symbols,
         start=start and (start if options.time_unit else in_stated_unit(start)),
         lifecycle=next((found.coded[index] for index in roles.lifecycle), None),
@@ -187,7 +186,7 @@ def _traces(table: Table, roles: Roles, found: Fetched, options: TableOptions, s
     return Events(
         found.place,
         _reading(table, roles),
-        Coded(ids, np.arange(size, dtype=np.uint32)),
+        _numbered(size)._replace(names=ids),
         {},
         case_attributes=_case_columns(roles, found, options),
         counts=_counts(roles, found, options) if roles.count else None,

@@ -21,9 +21,9 @@ COLUMNS_SEEN = 200
 _RUN_WORDS = "case trace session conversation thread dialog dialogue chat run episode trajectory"
 _CASE_WORDS = f"""{_RUN_WORDS} visit order ticket request transaction job process user customer
     visitor client patient device tid pid"""
-_SYMBOL_WORDS = """activity tool function operation name action event step call command page role
-    type kind status state"""
-_LIST_WORDS = "spans calls trajectory traj steps events content messages history"
+_SYMBOL_WORDS = """activity tool function operation name action event step call command page url
+    role type kind status state"""
+_LIST_WORDS = "spans calls trajectory traj steps events entries content messages history"
 _TIME_NAME = re.compile(r"(?i:time|date|stamp|created|start|begin|^ts$|[_ .]at$)|[a-z]At$")
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(u?u?id|key|no|nr|number))$|[a-z]I[dD]$")
 _OPAQUE = re.compile(r"(?i)[\d\s:.,+-]+|.*([0-9a-f]{16}|[0-9a-f]{8}-[0-9a-f]{4}).*")
@@ -83,8 +83,11 @@ def _case(table: Table, cells: dict[int, list[str]]) -> str | None:
         last = name.rpartition(".")[2]
         is_id, rank = bool(_ID_NAME.search(name)), _rank(name, _CASE_WORDS)
         is_named = rank is not None and (is_id or key(last) in _CASE_WORDS.split())
-        is_own_id = key(last) in WEAK_CASES and name != last and rank is None
-        if is_named or (is_id and repeats and index not in table.outer and not is_own_id):
+        # Such an id repeats, but only to link a few rows.
+        is_link = _rank(name, "call use parent") is not None or (
+            key(last) in WEAK_CASES and name != last
+        )
+        if is_named or (is_id and repeats and index not in table.outer and not is_link):
             ranked.append(((not repeats, not is_named, rank or 0), name))
     return _best(ranked)
 
@@ -153,6 +156,8 @@ def event_guess(
 
 def guesses(table: Table, options: TableOptions, doubted: Collection[str] = ()) -> list[Guess]:
     """Options to add to `options`, each set of which may read the table. The likeliest is first."""
+    if is_by_column(table):
+        return []
     ranked: list[_Ranked] = []
     if len(options.sequence) == 1 and options.sequence[0] in table.names:
         if not table.holds_items(index := table.names.index(options.sequence[0])):
@@ -170,6 +175,13 @@ def guesses(table: Table, options: TableOptions, doubted: Collection[str] = ()) 
     return [guess for _, guess in ranked if guess]
 
 
+def is_by_column(table: Table) -> bool:
+    """Whether it is JSON as pandas writes it by default, or with `orient="split"`."""
+    fields = table.rows.children if isinstance(table, JsonTable) and table.rows.objects == 1 else []
+    are_indexed = all({"0", "1"} <= {own.key for own in field.children} for field in fields)
+    return bool(fields) and (are_indexed or {"columns", "data"} <= {own.key for own in fields})
+
+
 def _per_file(guess: Guess) -> Guess:
     return {"per_file": True, **{name: value for name, value in guess.items() if name != "case"}}
 
@@ -178,8 +190,9 @@ def _with_skipping(table: Table, guess: Guess, options: TableOptions) -> Guess:
     """`guess`, which drops the rows of JSON that lack its symbol if there are any."""
     symbol = guess.get("symbol") or next(iter(options.symbol), None)
     if isinstance(table, JsonTable) and symbol in table.names and not options.skip_incomplete:
-        present = sum(path.scalars for path in table.paths_of(table.names.index(symbol)))
-        if present < table.rows.objects + table.rows.scalars:
+        index = table.names.index(symbol)
+        present = sum(path.scalars for path in table.paths_of(index))
+        if index not in table.outer and present < table.rows.objects + table.rows.scalars:
             return {**guess, "skip_incomplete": True}
     return guess
 
@@ -232,7 +245,8 @@ def _keyed_guesses(root: Path) -> list[_Ranked]:
     keys = [{own.key for own in child.children} for child in root.children]
     if root.objects != 1 or len(keys) < 2 or len(shapes) > 1 or shapes == {(False, False)}:
         return []
-    if keys[0] and not set.intersection(*keys):
+    are_columns = Header([child.key for child in root.children]).matching("symbol")
+    if are_columns or (keys[0] and not set.intersection(*keys)):
         return []
     guess = {"records": "*", "case": "key"}
     return [((-1,), {**guess, "sequence": "value"} if root.children[0].is_list else guess)]

@@ -220,11 +220,16 @@ def _only_events(documents: JsonTable, options: TableOptions) -> JsonTable:
     """The one list whose objects have a case and a symbol, if the `documents` are no such table."""
 
     def has(table: JsonTable, role: str) -> bool:
-        own = [i for i in range(len(table.names)) if table.rows in table.paths_of(i)[0].lineage()]
-        own = [index for index in own if role == "symbol" or not table.holds_lists(index)]
-        if given := getattr(options, role):
-            names = {key(table.names[i]) for i in own if not table.holds_lists(i)}
-            return key(given[0]) in names
+        """A symbol that an option names may be a field of an outer object, but a case may not."""
+        given = getattr(options, role)
+        own = list(range(len(table.names)))
+        if role == "case" or not given:
+            own = [i for i in own if table.rows in table.paths_of(i)[0].lineage()]
+        single = [index for index in own if not table.holds_lists(index)]
+        if given:
+            return {*map(key, given)} <= {key(table.names[index]) for index in single}
+        # A list in the usual column of symbols is a trace.
+        own = single if role == "case" else own
         found = [own[i] for i in Header([table.names[index] for index in own]).matching(role)]
         if found and role == "case" and key(table.names[found[0]]) in WEAK_CASES:
             return table is documents or table.preview(found[0]).is_duplicated().any()

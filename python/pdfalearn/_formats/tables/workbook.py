@@ -55,9 +55,8 @@ def workbook_table(source: Source) -> TextTable:
             # A title fills fewer cells than a header does.
             top = above = int(np.argmax(2 * filled > filled.max())) if top is None else top
             names = [cell or "" for cell in cells.row(top)]
-        if cells.width != len(names) or (
-            top is not None and [c or "" for c in cells.row(top)] != names
-        ):
+        header = names if top is None else [cell or "" for cell in cells.row(top)]
+        if cells.width != len(names) or header != names:
             raise source.fault(f"the sheets {listing([chosen[0], name])} have different columns")
         if options.header is not False:
             same = [column.fill_null("") == own for column, own in zip(cells, names, strict=True)]
