@@ -8,6 +8,9 @@ use crate::numeric::rounding::{round_cuts, roundest};
 /// The fewest marks of an edge that has a timing, and the most cells of one.
 pub(super) const LEAST_MARKS: f64 = 4.0;
 const MAX_CELLS: usize = 24;
+/// A value with this share of the marks is a spike. Its cell reaches this far, relative to it.
+const SPIKE_SHARE: f64 = 0.03;
+const SPIKE_WIDTH: f64 = 0.01;
 /// The nats by which a deadline must describe an edge better than durations do: in all, and a mark.
 const DEADLINE_PRICE: f64 = 3.0;
 const DEADLINE_GAIN: f64 = 0.02;
@@ -63,9 +66,21 @@ pub(super) fn choose_timing(visits: &[Visit], units: &[f64]) -> Option<Timing> {
 }
 
 /// Round cuts. The last lies just past the greatest value, so that a band can rule out more.
+///
+/// A value that often repeats, such as a whole number of days, gets a narrow cell to itself.
 fn cuts_of(sorted: &[(f64, f64)], cells: usize, units: &[f64]) -> Vec<f64> {
     let (mut cuts, most) = (round_cuts(sorted, cells, units), sorted[sorted.len() - 1].0);
     cuts.push(roundest(1.0001 * most, 1.005 * most).max(most).min(f64::MAX));
+    let weight = |run: &[(f64, f64)]| run.iter().map(|entry| entry.1).sum::<f64>();
+    let often = (SPIKE_SHARE * weight(sorted)).max(LEAST_MARKS);
+    for run in sorted.chunk_by(|a, b| a.0 == b.0).filter(|run| weight(run) >= often) {
+        let (low, high) = ((1.0 - SPIKE_WIDTH) * run[0].0, (1.0 + SPIKE_WIDTH) * run[0].0);
+        if low < high && high.is_finite() {
+            cuts.retain(|cut| !(low..=high).contains(cut));
+            cuts.extend([low, high]);
+        }
+    }
+    cuts.sort_unstable_by(f64::total_cmp);
     cuts
 }
 
@@ -89,10 +104,13 @@ fn deadline_bounds(
         return None;
     }
     let (least, mut bounds) = (arrivals[0].0, cuts_of(&arrivals, cells, units));
-    bounds.insert(0, roundest(0.995 * least, 0.9999 * least).min(least.next_down()));
+    if bounds[0] >= least {
+        bounds.insert(0, roundest(0.995 * least, 0.9999 * least).min(least.next_down()));
+    }
     let least = visits.iter().map(|visit| visit.mark).fold(f64::INFINITY, f64::min);
-    let lengths =
-        [0.995 * least].into_iter().chain(cuts.iter().copied().filter(|&cut| cut >= least));
+    let lengths = [(1.0 - SPIKE_WIDTH) * least]
+        .into_iter()
+        .chain(cuts.iter().copied().filter(|&cut| cut >= least));
     let lengths: Vec<f64> = lengths.collect();
     let gain = || histogram_fit(visits, &bounds, true) - histogram_fit(visits, &lengths, false);
     (lengths.len() > 1 && gain() > DEADLINE_PRICE + DEADLINE_GAIN * total(visits)).then_some(bounds)
