@@ -26,6 +26,7 @@ from ._detect.monitor import Monitor as Monitor
 from ._exchange.export import export as export
 from ._exchange.objects import to_aalpy as to_aalpy
 from ._exchange.objects import to_networkx as to_networkx
+from ._explore.dotted import plot_cases as plot_cases
 from ._explore.explorer import to_html as to_html
 from ._formats.reading import read as read
 from ._learn.learner import Alergia as Alergia

@@ -1,5 +1,6 @@
 """The explorer in Chromium. Every test also fails on a console message or a network request."""
 
+import itertools
 import os
 import re
 import shutil
@@ -95,10 +96,10 @@ def test_a_click_on_a_state_gives_the_figures_of_to_frame(explore):
 
 def test_a_click_on_an_arrow_leads_to_a_trace_that_takes_it(explore):
     page = explore(MODEL, sample=SAMPLE, ids=True)
-    page.locator(".arrow text", has_text="cancel").click()
-    assert page.inner_text("h2") == "cancel"
+    page.locator(".box", has_text="cancel").click()
+    assert page.inner_text("#panel h2") == "cancel"
     page.get_by_role("button", name="case-").first.click()
-    row = int(page.inner_text("h2").split("-")[1])
+    row = int(page.inner_text("#panel h2").split("-")[1])
     assert page.input_value("#trace") == ", ".join(SAMPLE[row]) == "order, check, cancel"
     assert page.locator(".arrow.lit").count() == 3
 
@@ -131,7 +132,7 @@ def test_a_typed_trace_shows_its_surprises_and_endings(explore):
 def test_a_picked_trace_can_be_stepped_through(explore):
     page = explore(MODEL, sample=SAMPLE, ids=True)
     page.select_option("#pick", index=1)
-    assert page.inner_text("h2").startswith("Trace case-")
+    assert page.inner_text("#panel h2").startswith("Trace case-")
     page.press("#moment", "Home")
     assert page.locator(".box.lit").count() == 1
     assert [MODEL.reach("cancel")] == shares(
@@ -164,6 +165,7 @@ def test_the_slider_search_and_colours_on_a_large_model(explore):
 def test_panning_and_zooming_with_the_mouse(explore):
     page = explore(MODEL, sample=SAMPLE, ids=True)
     start = page.locator(".box.initial")
+    page.locator("#explorer").scroll_into_view_if_needed()
     before = start.bounding_box()
     x, y = before["x"] + 9, before["y"] + 9
     page.mouse.move(x, y)
@@ -171,7 +173,7 @@ def test_panning_and_zooming_with_the_mouse(explore):
     page.mouse.move(x + 50, y + 30)
     page.mouse.up()
     assert start.bounding_box()["x"] == pytest.approx(before["x"] + 50, abs=1)
-    assert page.inner_text("h2") == "Overview"
+    assert page.inner_text("#panel h2") == "Overview"
     page.dispatch_event("#graph", "wheel", {"deltaY": -300})
     assert start.bounding_box()["width"] > 1.5 * before["width"]
     page.click("#fit")
@@ -183,20 +185,20 @@ def test_the_keyboard_alone_will_do(explore):
     keys = page.keyboard
     keys.press("/")
     keys.type("canc")
-    assert page.inner_text("h2") == "Found: canc"
+    assert page.inner_text("#panel h2") == "Found: canc"
     keys.press("Escape")
     for key in ["Tab"] * 4 + ["Enter"]:
         keys.press(key)
-    assert page.inner_text("h2") == "start #0"
-    for key in "ArrowRight", "Enter":
+    assert page.inner_text("#panel h2") == "start #0"
+    for key in "ArrowDown", "Enter":
         keys.press(key)
-    assert page.inner_text("h2") == f"order #{MODEL.state_after(['order'])}"
+    assert page.inner_text("#panel h2") == f"order #{MODEL.state_after(['order'])}"
     width = page.locator(".box.initial").bounding_box()["width"]
     keys.press("+")
     assert page.locator(".box.initial").bounding_box()["width"] > 1.2 * width
     for key in ["Tab"] * 5 + ["Enter"]:
         keys.press(key)
-    assert page.inner_text("h2") == "check"
+    assert page.inner_text("#panel h2") == "check"
 
 
 def test_two_samples_show_the_findings_of_compare(explore):
@@ -261,4 +263,27 @@ def test_it_works_in_a_notebooks_frame(explore, tmp_path):
     page.goto((tmp_path / "notebook.html").as_uri())
     frame = page.frame_locator("iframe")
     frame.locator(".box.initial").click()
-    assert frame.locator("h2").inner_text() == "start #0"
+    assert frame.locator("#panel h2").inner_text() == "start #0"
+
+
+def test_a_finding_of_the_summary_leads_to_its_place(explore):
+    page = explore(MODEL, sample=SAMPLE)
+    assert page.locator("#summary h2").first.bounding_box()["y"] < 200
+    page.locator("#summary section", has_text="How cases end").locator("td button").first.click()
+    assert page.locator(".arrow.lit").count() > 0
+    assert page.locator("#graph").bounding_box()["y"] < 200
+    assert page.pdf(format="A4").count(b"/Type /Page\n") <= 2
+
+
+def test_the_overview_has_the_samples_own_counts(explore):
+    found = rows(explore(MODEL, sample=SAMPLE), "What they have at least once")
+    assert int(found["pay"][0][0]) == sum("pay" in trace for trace in SAMPLE)
+
+
+def test_steps_in_any_order_open_on_a_click(explore):
+    orders = itertools.permutations(["blood", "scan", "urine"])
+    sample = Sample([["admit", *order, "release"] for order in orders] * 100)
+    page = explore(learn(sample), sample=sample)
+    folded = page.locator(".box").count()
+    page.click(".box.opens")
+    assert (page.locator(".box.opens").count(), page.locator(".box").count()) == (0, folded + 6)

@@ -97,7 +97,7 @@ def test_a_slow_step_keeps_its_arrow_and_a_row_its_count():
     marks = [[1000.0 if symbol == "check 7" else 1.0 for symbol in word] for word in words]
     picture = Picture(claims(), sample=Sample(words, marks=marks), color="time")
     checked = sum("check 0" in word for word in words)
-    assert picture.text("1->8") == [f"{checked}× · 1,000"]
+    assert picture.text("1->8") == [f"{checked}× · 1,000", "98% of all marks"]
     assert picture.text("8")[1] == f"check 8 #9 · {checked}× · 1"
 
 

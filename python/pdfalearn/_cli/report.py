@@ -5,9 +5,10 @@ import sys
 
 import pdfalearn
 
-from . import inputs, output
+from .._util.messages import listing
+from . import classes, inputs, output
 
-SUMMARY = "write a page for exploring the model of a file, or where two files differ"
+SUMMARY = "write a page that sums up a file and shows its model, or where two files differ"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     source.add_argument("--max-states", metavar="N", type=int, help="the most states to learn")
     parser.add_argument("--title", help="the page's heading (default: the files' names)")
     parser.add_argument("--ids", action="store_true", help="show the ids of the example cases")
+    parser.add_argument("--by", metavar="ATTRIBUTE", help="compare the groups of this column")
     parser.add_argument("--seed", type=int, default=0, help="that of the comparison (default: 0)")
     inputs.add_read_options(parser)
 
@@ -35,7 +37,8 @@ def run(arguments: argparse.Namespace) -> int:
     model = None if arguments.model is None else inputs.load_model(arguments.model)
     if model is not None:
         inputs.read_like(model, arguments)
-    sample, *others = (inputs.read_some(path, arguments) for path in paths)
+    samples = [classes.read_with(path, arguments.by, arguments) for path in paths]
+    sample, *others = map(_timed, samples) if arguments.durations is None else samples
     if model is None:
         model = pdfalearn.learn(
             sum(others, sample), max_states=arguments.max_states, threads=arguments.threads
@@ -44,11 +47,31 @@ def run(arguments: argparse.Namespace) -> int:
         model,
         sample=sample,
         other=others[0] if others else None,
-        **inputs.given(arguments, "title", "ids", "seed", "threads"),
+        **inputs.given(arguments, "title", "ids", "by", "seed", "threads"),
     )
     output.write_text(page.html, arguments.output)
     if arguments.output != "-":
-        untimed = sample.mark_kind is None and sample.start_times is not None
-        advice = " With --durations it also shows where the time goes." * untimed
-        print(f"pdfalearn: open {arguments.output} in a browser.{advice}", file=sys.stderr)
+        print(f"pdfalearn: open {arguments.output} in a browser.{_advice(sample)}", file=sys.stderr)
     return 0
+
+
+def _timed(sample: pdfalearn.Sample) -> pdfalearn.Sample:
+    """`sample` with durations, if it has dates in order and no other marks."""
+    from .._data.times import with_waits_as_marks
+
+    if sample.mark_kind or sample.times is None or sample.times.dtype.kind != "M":
+        return sample
+    core = with_waits_as_marks(sample._core)
+    return sample if core is None else pdfalearn.Sample._wrap(core, sample._columns)
+
+
+def _advice(sample: pdfalearn.Sample) -> str:
+    """The columns that were not read. They are named here, and not on the page."""
+    summary = sample.summary()
+    used = " ".join(summary.columns.values())
+    unused = [n for n in summary.available if repr(n) not in used and n not in sample.attributes]
+    if not unused:
+        return ""
+    return (
+        f" --by, or --attributes, shows what a column explains. There are also {listing(unused)}."
+    )

@@ -80,6 +80,19 @@ def with_cutoff(
     return with_times(core, times._replace(cutoffs=np.full(len(core), instant)))
 
 
+def with_waits_as_marks(core: _native.Sample) -> _native.Sample | None:
+    """`core`, which has dates, with the time since the event before as each event's mark.
+
+    It is `None` if some event comes before the one that it follows.
+    """
+    times, offsets = times_of(core), core.offsets()
+    assert times is not None
+    assert times.events is not None
+    waits = np.diff(times.events, prepend=times.events[:1]) / np.timedelta64(1, "s")
+    waits[offsets[:-1][np.diff(offsets) > 0]] = np.nan
+    return None if (waits < 0).any() else core.with_marks(waits, None, False, True)
+
+
 def as_instant(name: str, moment: Moment, dtype: np.dtype[Any], zone: tzinfo = timezone.utc) -> Any:
     """The argument `name` as a value of `dtype`, which is that of a sample's times."""
     if dtype.kind == "M":

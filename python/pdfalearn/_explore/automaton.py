@@ -54,6 +54,7 @@ def automaton(model: Model, expected: Flow, flow: Flow, walks: Sequence[Walk]) -
         "steps": _steps(model, expected, flow, walks),
         "states": _states(flow),
         "outlook": _outlook(model, expected),
+        "observed": _observed(flow, walks) if walks else None,
         "marks": {
             "fitted": model.mark_kind and {"seconds": expected.seconds},
             "observed": None if flow.fitted else {"seconds": flow.seconds},
@@ -129,4 +130,15 @@ def _outlook(model: Model, expected: Flow) -> dict[str, Any]:
         "timed": model.mark_kind == "real",
         "whole": rounded(model.time_to().mean),
         "left": [rounded(time) for time in questions.times_left(model._core, work)],
+    }
+
+
+def _observed(flow: Flow, walks: Sequence[Walk]) -> dict[str, Any]:
+    """For the main symbols, how many of the samples' traces end with each, and how many have it."""
+    endings = totals((last, n) for walk in walks for (_, last), n in walk.endings.items())
+    having = totals(entry for walk in walks for entry in walk.having.items())
+    return {
+        "endings": [*endings.items()][:_GOALS],
+        "having": [*having.items()][:_GOALS],
+        "open": flow.open_cases,
     }

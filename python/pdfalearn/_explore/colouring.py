@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from .._util.text import format_mark
+from .._util.text import counted, format_mark
 from .._viz import colours
-from .._viz.flow import Arrow
+from .._viz.flow import Arrow, Spread
 from .._viz.labels import percent
 from .._viz.scene import Scene
 from .contrast import Contrast, Gap
+from .groups import Group
 
 # Grey, and then a light and a dark one of blue and of orange, which no colour blindness confuses.
 _SIDES = ("#c3c9d0", "#56b4e9", "#005a9c", "#e69f00", "#b34700")
 # A gap is large from this difference of shares, or this ratio of medians.
 _LARGE_GAP, _LARGE_RATIO = 0.1, 2
+# The colour of an arrow that a group never takes, and where the bands of the others part.
+_UNUSED, _GROUP_CUTS = "#e8ebef", (0.05, 0.15, 0.3, 0.6)
 
 
 class Colouring(NamedTuple):
@@ -32,7 +36,9 @@ class Colouring(NamedTuple):
     label: Callable[[int], list[str]] | None
 
 
-def colourings(scene: Scene, contrast: Contrast | None) -> dict[str, Colouring]:
+def colourings(
+    scene: Scene, contrast: Contrast | None, groups: Sequence[Group]
+) -> dict[str, Colouring]:
     found = {"count": _amount(scene, "count")}
     if scene.flow.times is not None:
         found["time"] = _amount(scene, "time")
@@ -40,13 +46,34 @@ def colourings(scene: Scene, contrast: Contrast | None) -> dict[str, Colouring]:
         found["choices"] = _choices(scene, contrast)
         if contrast.timed:
             found["durations"] = _durations(scene, contrast)
-    return found
+    return found | {f"group {number}": _of_group(scene, own) for number, own in enumerate(groups)}
 
 
 def _amount(scene: Scene, color: str) -> Colouring:
     scale = colours.scale(scene.flow, color, scene.arrows)
     bands = [scale.band(arrow) for arrow in scene.arrows]
-    return Colouring(scale.title, scale.colours, scale.bands, colours.WIDTHS, bands, None)
+    label = (lambda at: scene.labels.timed(scene.arrows[at])) if color == "time" else None
+    return Colouring(scale.title, scale.colours, scale.bands, colours.WIDTHS, bands, label)
+
+
+def _of_group(scene: Scene, group: Group) -> Colouring:
+    """The counts and medians of one group. All groups have one scale, which is by the trace."""
+    flow, walk = scene.flow, group.walk
+    steps = [flow.unfolded(arrow.steps) for arrow in scene.arrows]
+    counts = [sum(map(walk.count, own)) for own in steps]
+
+    def label(at: int) -> list[str]:
+        if not counts[at]:
+            return []
+        marks = walk.marks(steps[at]) if walk.sample.mark_kind == "real" else None
+        median = [format_mark(marks.median, flow.seconds)] if isinstance(marks, Spread) else []
+        return [*scene.labels.events(scene.arrows[at]), " · ".join([f"{counts[at]:,}×", *median])]
+
+    bands = [bisect_right(_GROUP_CUTS, n / walk.sample.total) + 1 if n else 0 for n in counts]
+    legend = ["never", f"under {_GROUP_CUTS[0]:g}", *(f"from {cut:g}" for cut in _GROUP_CUTS)]
+    title = f"Times taken in a trace of {group.name} ({counted(walk.sample.total, 'trace')})"
+    ramp, widths = (_UNUSED, *colours.RAMPS["count"]), (0.8, *colours.WIDTHS)
+    return Colouring(title, ramp, legend, widths, bands, label)
 
 
 def _choices(scene: Scene, contrast: Contrast) -> Colouring:

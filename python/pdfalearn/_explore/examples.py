@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,7 +56,7 @@ class Examples:
     def add_sample(self, side: int, walk: Walk, steps: Iterable[Step]) -> None:
         """`steps` get examples in their order, for as long as there is room."""
         sample, of = self._samples[side], f" of {'ab'[side]}" * (len(self._samples) > 1)
-        rows, alike = _distinct(walk.sample)
+        rows, alike, _ = variants_of(walk.sample)
         lengths = np.diff(walk.sample.offsets)
         surprise = -self._model.pdfa.log_probability(walk.sample)[rows] / (lengths[rows] + 1)
         oddest = rows[np.argsort(-surprise, kind="stable")[:_LISTED]]
@@ -110,13 +110,26 @@ class Examples:
         return trace
 
 
-def _distinct(sample: Sample) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
-    """The first row with each word, and its traces; the commonest first, then the shortest."""
+class Variants(NamedTuple):
+    """A sample's distinct sequences of symbols: the commonest first, then the shortest.
+
+    Attributes:
+        rows: The first row with each.
+        counts: The traces that have each.
+        firsts: For every row of the sample, the first row with the same symbols.
+    """
+
+    rows: NDArray[np.intp]
+    counts: NDArray[np.int64]
+    firsts: NDArray[np.intp]
+
+
+def variants_of(sample: Sample) -> Variants:
     codes, firsts = sample.codes.tobytes(), dict[bytes, int]()
     spans = itertools.pairwise((sample.offsets * sample.codes.itemsize).tolist())
     first = [firsts.setdefault(codes[start:end], row) for row, (start, end) in enumerate(spans)]
     counts = np.zeros(len(sample), np.int64)
-    np.add.at(counts, first, sample.counts)
+    np.add.at(counts, np.array(first, np.intp), sample.counts)
     rows = np.flatnonzero(counts)
     rows = rows[np.lexsort((np.diff(sample.offsets)[rows], -counts[rows]))]
-    return rows, counts[rows]
+    return Variants(rows, counts[rows], np.array(first, np.intp))

@@ -12,7 +12,7 @@ from typing import Any
 # The script's modules, each after those that it imports.
 _MODULES = (
     *("dom", "format", "model", "typing", "camera", "shapes", "graph", "keys", "panel"),
-    *("tables", "details", "walk", "search", "overview", "controls", "main"),
+    *("tables", "details", "walk", "search", "overview", "controls", "summary", "main"),
 )
 # Joined in one script, the modules share a scope, and have nothing to import or export.
 _IMPORT_OR_EXPORT = re.compile(r'^import \{[^}]*\} from "\./\w+\.js";\n|^export ', re.MULTILINE)
@@ -25,8 +25,9 @@ class Page:
         script = "\n".join(_IMPORT_OR_EXPORT.sub("", _asset(f"{name}.js")) for name in _MODULES)
         # Without a "<", nothing in the data can end its element or start a comment.
         text = json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+        style = _asset("page.css") + _asset("summary.css")
         self.html = Template(_asset("page.html")).substitute(
-            title=html.escape(title), style=_asset("page.css"), data=text, script=script
+            title=html.escape(title), style=style, data=text, script=script
         )
 
     def __repr__(self) -> str:

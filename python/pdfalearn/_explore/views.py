@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from .._viz import caption
 from .._viz.busiest import Part, Routes, growing, main_ways
 from .._viz.flow import OUT, Arrow, Flow, Step
-from .._viz.scene import Box, Scene, main_scene
-from .colouring import colourings
-from .contrast import Contrast
+from .._viz.folding import folded, with_any_order, with_own_endings
+from .._viz.scene import Box, Scene, main_scene, scene_of
+from .colouring import Colouring
 from .layout import Link, Size, layered, radial, text_width
 
 # A view with more boxes than this is not laid out in layers, but spread around the start.
@@ -23,21 +24,33 @@ _ROUTED, _SPARE = 150, 50
 _MOST_ARROWS = 3000
 # Each view has this many times the arrows of the one before.
 _GROWTH = 1.7
+# A picture with more layers than this, or with a name on more boxes, gets a view by events.
+_DEEP, _REPEATED = 12, 2
+# The most layers that fit across the page, beside the panel.
+_ACROSS = 5
 # The sizes of text and the heights of its lines, as in shapes.js.
 _TITLE, _NOTE, _LABEL = 14, 10, 11
 _TITLE_LINE, _LINE = 26, 13
 
 
 def views(
-    flow: Flow, numbers: Mapping[Step, int], contrast: Contrast | None
+    flow: Flow, colourings: Callable[[Scene], dict[str, Colouring]]
 ) -> tuple[list[dict[str, Any]], int]:
-    """The views, and which is the still picture's. `numbers` are those of the steps in the page."""
-    main, routes = main_scene(flow), Routes(flow)
-    scenes = [*_simpler(main), main]
+    """The views, and the fullest one that the page may open with."""
+    numbers = {step: number for number, step in enumerate(flow.steps)}
+    main = first = main_scene(flow)
+    names = Counter(box.title for box in main.boxes.values())
+    if flow.noisy and (len(main.layers()) > _DEEP or max(names.values()) > _REPEATED):
+        by_events = scene_of(folded(with_any_order(flow), only_repeats=False))
+        first = by_events if len(by_events.boxes) < len(main.boxes) else main
+    scenes = [*_simpler(first), first]
     opening = len(scenes) - 1
-    scenes += _fuller(main, routes)
-    across = main.direction() == "right"
-    return [_view(scene, across, numbers, contrast) for scene in scenes], opening
+    scenes += [main] * (main is not first)
+    if main.flow.any_order:
+        scenes.append(scene_of(flow))
+    scenes += _fuller(scenes[-1], Routes(with_own_endings(flow)))
+    across = first.direction() == "right" and len(first.layers()) <= _ACROSS
+    return [_view(scene, across, numbers, colourings(scene)) for scene in scenes], opening
 
 
 def _simpler(main: Scene) -> Iterator[Scene]:
@@ -79,15 +92,15 @@ def _every_state(routes: Routes) -> Part:
 
 
 def _view(
-    scene: Scene, across: bool, numbers: Mapping[Step, int], contrast: Contrast | None
+    scene: Scene, across: bool, numbers: Mapping[Step, int], colours: Mapping[str, Colouring]
 ) -> dict[str, Any]:
-    colours, ways = colourings(scene, contrast), main_ways(scene.arrows, 0, True).values()
+    flow, ways = scene.flow, main_ways(scene.arrows, 0, True).values()
     sizes = {state: _box_size(box) for state, box in scene.boxes.items()}
     arrows: list[dict[str, Any]] = [
         {
             "from": arrow.source,
             "to": arrow.target,
-            "steps": [numbers[step] for step in scene.flow.unfolded(arrow.steps)],
+            "steps": [numbers[step] for step in flow.unfolded(arrow.steps)],
             "weight": round(weight, 2),
         }
         for arrow, weight in zip(scene.arrows, scene.weights(), strict=True)
@@ -111,7 +124,9 @@ def _view(
     boxes = [
         {
             "id": state,
-            "states": [] if state == OUT else scene.flow.members(state),
+            "states": [] if state == OUT else flow.members(state),
+            "partOf": flow.copies.get(state, state if state in flow.copies.values() else None),
+            "opens": state in flow.any_order,
             "place": [*layout.centres[state], *map(round, sizes[state])],
             **box._asdict(),
         }

@@ -119,6 +119,8 @@ def sample_flow(expected: Flow, walk: Walk) -> Flow:
         times=None,
         traces=sample.total,
         refused=walk.refused,
+        open_cases=int(sample.counts[walk.is_open].sum()),
+        endings={last: count / sample.total for last, count in walk.endings.items()},
     )
     if sample.mark_kind is None:
         return flow

@@ -26,13 +26,16 @@ class Walk:
     Attributes:
         sample: Those rows, with their open cases stated, as `learn` finds them.
         rows: Their numbers in the whole sample.
+        is_open: Which of those rows are open.
         refused: How many traces the other rows stand for.
     """
 
     def __init__(self, graph: Graph, sample: Sample, name: str = "sample") -> None:
         if not len(sample):
             raise ValueError(f"{name} is empty")
-        sample = open_cases(sample._elapsed()).sample
+        sample = sample._elapsed()
+        if sample.unfinished is None:
+            sample = open_cases(sample).sample
         possible = np.isfinite(graph.core.log_probabilities(sample._core, True, job("scoring")))
         if not possible.any():
             raise ValueError(
@@ -40,6 +43,9 @@ class Walk:
             )
         self.graph, self.rows = graph, np.flatnonzero(possible)
         self.sample = sample if possible.all() else sample[possible]
+        stated = self.sample.unfinished
+        self.is_open = np.zeros(len(self.sample), bool) if stated is None else stated
+        self.sample = Sample(self.sample, unfinished=self.is_open)
         self.refused = sample.total - self.sample.total
         self._starts = self.sample.offsets + np.arange(len(self.sample) + 1)
 
@@ -57,8 +63,7 @@ class Walk:
         end = len(self.graph.symbols)
         keys = states.astype(np.int64) * (end + 1)
         keys += np.insert(self.codes, self.sample.offsets[1:], end)
-        if (is_open := self.sample.unfinished) is not None:
-            keys[self._starts[1:][is_open] - 1] = -1
+        keys[self._starts[1:][self.is_open] - 1] = -1
         order = np.argsort(keys, kind="stable")
         return keys[order], order
 
@@ -79,6 +84,26 @@ class Walk:
     def counts(self) -> Mapping[tuple[int, int | None], int]:
         """How often the traces take each state's symbols, with `None` for stopping."""
         return step_counts(self.graph, self.sample)
+
+    @cached_property
+    def endings(self) -> Mapping[tuple[int, int], int]:
+        """How many traces stop in each state after each symbol."""
+        rows = np.flatnonzero(~self.is_open & (np.diff(self.sample.offsets) > 0))
+        states = np.array(walk.last_states(self.graph.core, self.sample._core, job("walking")))
+        lasts = np.c_[states[rows], self.codes[self.sample.offsets[rows + 1] - 1]]
+        pairs, which = np.unique(lasts, axis=0, return_inverse=True)
+        counts = np.zeros(len(pairs), np.int64)
+        np.add.at(counts, which.ravel(), self.sample.counts[rows])
+        return dict(zip(map(tuple, pairs.tolist()), counts.tolist(), strict=True))
+
+    @cached_property
+    def having(self) -> Mapping[int, int]:
+        """How many traces have each symbol."""
+        size, lengths = len(self.graph.symbols), np.diff(self.sample.offsets)
+        pairs = np.unique(np.repeat(np.arange(len(lengths)), lengths) * size + self.codes)
+        counts = np.zeros(size, np.int64)
+        np.add.at(counts, pairs % max(size, 1), self.sample.counts[pairs // max(size, 1)])
+        return {symbol: count for symbol, count in enumerate(counts.tolist()) if count}
 
     def count(self, step: Step) -> int:
         return self.counts.get((step.state, step.symbol), 0)

@@ -151,6 +151,7 @@ class ChangePoints(Readable):
             [(change.index, change.interval, change.time) for change in shown],
             sorted({change.index for change in self.changes} - {change.index for change in shown}),
             series if patterns else _varied_symbols(sample),
+            sample.start_times,
         )
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 
 from .._util.text import counted
 from .busiest import MAIN_ENDING
-from .flow import Spread, totals
+from .flow import Flow, Spread, totals
 from .labels import percent
 from .scene import Scene
 
@@ -24,23 +24,30 @@ def share(scene: Scene) -> str:
     return f"{math.floor(1000 * scene.share + 1e-6) / 10:g}% of the events"
 
 
-def outcomes(scene: Scene) -> Iterator[str]:
-    """How often long traces have each closing symbol, which its several boxes do not tell.
+def closing_symbols(flow: Flow) -> dict[int, float]:
+    """The symbols that some long traces have near their end, with how often a trace has each.
 
     An outcome, such as an approval, need not be the last event: some paperwork may follow it.
     """
-    flow = scene.flow
-    if flow.length <= 2 * _FEW or len(scene.part.arrows) == len(flow.arrows):
-        return
+    if flow.length <= 2 * _FEW:
+        return {}
     soon, edges = flow.ends_within(_FEW), [s for s in flow.steps if s.symbol is not None]
     late = totals((step.symbol, step.traffic * soon[step.target]) for step in edges)
-    closing = [
-        f"{scene.labels.name(symbol)}\N{NO-BREAK SPACE}({100 * often:.0f})"
+    return {
+        symbol: often
         for symbol, often in totals((step.symbol, step.traffic) for step in edges).items()
         if MAIN_ENDING <= often <= 1 - MAIN_ENDING and late[symbol] >= _MOSTLY * often
-    ]
-    if closing:
-        yield f"Closing events, per 100 traces: {', '.join(closing[: 2 * _LISTED])}."
+    }
+
+
+def outcomes(scene: Scene) -> Iterator[str]:
+    """How often traces have each closing symbol, which its several boxes do not tell."""
+    closing = [*closing_symbols(scene.flow).items()][: 2 * _LISTED]
+    if closing and len(scene.part.arrows) < len(scene.flow.arrows):
+        named = (
+            f"{scene.labels.name(s)}\N{NO-BREAK SPACE}({100 * often:.0f})" for s, often in closing
+        )
+        yield f"Closing events, per 100 traces: {', '.join(named)}."
 
 
 def omissions(scene: Scene, timed: bool, unseen: float = 0.0) -> Iterator[str]:
@@ -81,6 +88,8 @@ def omissions(scene: Scene, timed: bool, unseen: float = 0.0) -> Iterator[str]:
     elsewhere = unseen + sum(stop.traffic for stop in flow.stops.values() if not part.has(stop))
     if elsewhere:
         yield f"{percent(elsewhere)} of the traces end in a way that is not shown."
+    if flow.open_cases:
+        yield f"Still open, and so counted in no stop: {counted(flow.open_cases, 'trace')}."
     if flow.refused:
         yield f"Not counted: {counted(flow.refused, 'trace')} that the model cannot take."
 
@@ -92,7 +101,8 @@ def key(scene: Scene) -> Iterator[str]:
         yield "A box is a state, named after the event that leads to it."
     for state in [state for state in part.states if len(flow.members(state)) > 1][:1]:
         number, others = scene.boxes[state].number, len(flow.members(state)) - 1
-        yield f"{number} joins state {state} with {others:,} more that the same event leads to."
+        event = "events lead" if state in flow.any_order else "event leads"
+        yield f"{number} joins state {state} with {others:,} more that the same {event} to."
     if flow.traces is not None:
         yield f"× counts the times in a sample of {counted(flow.traces, 'trace')}."
     elif not labels.roomy:

@@ -69,6 +69,11 @@ def _shares_between(counts: NDArray[np.int64], rows: ArrayLike) -> NDArray[np.fl
     return np.asarray(inside / np.where(among > 0, among, np.nan))
 
 
+def _are_dates_in_order(times: NDArray[Any]) -> bool:
+    is_spread = times.dtype.kind == "M" and len(times) > 1 and times[0] < times[-1]
+    return bool(is_spread and (times[1:] >= times[:-1]).all())
+
+
 def plot_changes(
     ax: Any,
     title: str,
@@ -76,11 +81,18 @@ def plot_changes(
     changes: list[tuple[int, tuple[int, int], Any]],
     lesser: list[int],
     events: Iterable[tuple[Label, NDArray[np.int64]]],
+    starts: NDArray[Any] | None,
 ) -> Any:
     """Each change is a row, its interval and its time. Those that matter less are just rows.
 
     Each event has two running counts along the sample: of its rows, and of those that it is among.
+    If the rows' `starts` are dates in order, they make the axis.
     """
+    dates = starts if starts is not None and _are_dates_in_order(starts) else None
+
+    def at(rows: ArrayLike) -> Any:
+        return rows if dates is None else dates[np.minimum(rows, size - 1).astype(int)]
+
     indices = [index for index, _, _ in changes]
     ax = figure.axes(ax, (8.5, 4.8))
     # No bin spans a change, so that a step looks like one.
@@ -90,24 +102,26 @@ def plot_changes(
     edges = np.unique(np.concatenate(list(cuts)).astype(int))
     for colour, (label, counts) in zip(figure.COLOURS[:_MAX_EVENTS], events, strict=False):
         middles, binned = (edges[1:] + edges[:-1]) / 2, _shares_between(counts, edges)
-        ax.plot(middles, binned, ".-", color=colour, alpha=0.35, linewidth=0.8, markersize=3)
+        ax.plot(at(middles), binned, ".-", color=colour, alpha=0.35, linewidth=0.8, markersize=3)
         levels = _shares_between(counts, [0, *indices, size])
-        starts, ends = zip(*segments, strict=True)
-        ax.hlines(levels, starts, ends, color=colour, linewidth=2.2, label=_label(label, 95, " "))
+        firsts, ends = map(at, zip(*segments, strict=True))
+        ax.hlines(levels, firsts, ends, color=colour, linewidth=2.2, label=_label(label, 95, " "))
     if lesser:
         name = counted(len(lesser), "lesser change")
-        ax.plot(lesser, [0.015] * len(lesser), "|", color=_GREY, label=name,
+        ax.plot(at(lesser), [0.015] * len(lesser), "|", color=_GREY, label=name,
                 transform=ax.get_xaxis_transform())  # fmt: skip
     for index, interval, _ in changes:
-        ax.axvspan(*interval, color=_GREY, alpha=0.2, linewidth=0)
-        ax.axvline(index, color="black", linewidth=0.8)
+        ax.axvspan(*at(interval), color=_GREY, alpha=0.2, linewidth=0)
+        ax.axvline(at(index), color="black", linewidth=0.8)
     if 0 < len(changes) <= 12:
         top = ax.secondary_xaxis("top")
         labels = [str(t)[:10] if isinstance(t, np.datetime64) else row for row, _, t in changes]
-        top.set_xticks(indices, labels, fontsize="x-small", rotation=60, ha="left")
+        top.set_xticks(
+            ax.xaxis.convert_units(at(indices)), labels, fontsize="x-small", rotation=60, ha="left"
+        )
         top.spines["top"].set_visible(False)
     ax.set_title(title, loc="left", fontsize="medium")
-    ax.set(xlabel="row", ylabel="share of traces", xlim=(0, size))
+    ax.set(xlabel="row" if dates is None else "start", ylabel="share of traces", xlim=at([0, size]))
     ax.set_ylim(bottom=-0.02 * ax.get_ylim()[1])
     ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     if ax.get_legend_handles_labels()[0]:

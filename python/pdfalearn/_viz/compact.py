@@ -1,7 +1,7 @@
 """Fits a long scene on a page, without leaving anything out.
 
-States that nearly always follow each other share a box. An end that several events lead to is drawn
-once for each arrow, which spares the arrows a way to the foot of the page, and names each ending.
+States that nearly always follow each other share a box. An end that several arrows lead to is drawn
+once for each, which spares them a way to the foot of the page.
 """
 
 from __future__ import annotations
@@ -47,9 +47,13 @@ class Plan(NamedTuple):
 
 
 def plan(scene: Scene, stands_out: Callable[[Arrow], bool]) -> Plan:
-    """An arrow that `stands_out` is not made a row of a box."""
+    """An arrow that `stands_out` by its time is not made a row of a box, and gives its share."""
+    labels = scene.labels
     nodes = {str(state): [box] for state, box in scene.boxes.items()}
-    links = [Link(str(a.source), str(a.target), a, scene.labels.arrow(a)) for a in scene.arrows]
+    links = [
+        Link(str(a.source), str(a.target), a, (labels.timed if stands_out(a) else labels.arrow)(a))
+        for a in scene.arrows
+    ]
     whole = Plan(nodes, links)
     if scene.labels.spelled or len(scene.layers()) <= _LONG:
         return whole
@@ -63,7 +67,10 @@ def _with_own_ends(scene: Scene, whole: Plan) -> Plan:
     kept = {arrow.source for arrow in scene.arrows}
     kept |= {s for s in scene.boxes if s in flow.stops and labels.marks(flow.stops[s].steps[0])}
     kept |= {arrow.target for arrow in scene.arrows if len(labels.named(arrow)) != 1}
-    shared = set(filter(labels.is_shared_end, scene.boxes.keys() - kept))
+    entering = Counter(arrow.target for arrow in scene.arrows)
+    shared = {
+        state for state in entering.keys() - kept if entering[state] > 1 and labels.is_end(state)
+    }
     for state in sorted(shared):
         del nodes[str(state)]
         unseen += flow.stops[state].traffic
@@ -71,7 +78,9 @@ def _with_own_ends(scene: Scene, whole: Plan) -> Plan:
         if (state := link.arrow.target) not in shared:
             links.append(link)
             continue
-        (title, *lines), share = link.lines, sum(map(flow.ending, link.arrow.steps))
+        names = labels.events(link.arrow)[:1]
+        title, lines = (*names, scene.boxes[state].title)[0], link.lines[len(names) :]
+        share = sum(map(flow.ending, link.arrow.steps))
         own = f"{state} from {link.source}"
         nodes[own] = [Box(title, scene.boxes[state].number, [f"{percent(share)} of traces"], True)]
         links.append(link._replace(target=own, lines=lines))

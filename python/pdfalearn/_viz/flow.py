@@ -72,6 +72,11 @@ class Flow:
         refused: The sample's traces that were left out, because the model cannot take them.
         joined: In a folded flow, the model's states that each of its states stands for.
         parts: In a folded flow, the model's steps that each of its steps stands for.
+        open_cases: The sample's traces that were still open, and so take no stop.
+        endings: With a sample, the share of its traces that stop in each of the model's states
+            after each symbol.
+        any_order: The symbols that come in any order, for each state that joins theirs.
+        copies: For each box that was added for an ending, the state that it is a part of.
     """
 
     symbols: Sequence[object]
@@ -88,6 +93,10 @@ class Flow:
     refused: int = 0
     joined: Mapping[int, Sequence[int]] = field(default_factory=dict)
     parts: Mapping[Step, Sequence[Step]] = field(default_factory=dict)
+    open_cases: int = 0
+    endings: Mapping[tuple[int, int], float] | None = None
+    any_order: Mapping[int, Sequence[int]] = field(default_factory=dict)
+    copies: Mapping[int, int] = field(default_factory=dict)
 
     @cached_property
     def arrows(self) -> list[Arrow]:
@@ -117,7 +126,7 @@ class Flow:
 
     def members(self, state: int) -> Sequence[int]:
         """The model's states that `state` stands for."""
-        return self.joined.get(state, [state])
+        return () if state in self.copies else self.joined.get(state, [state])
 
     def unfolded(self, steps: Iterable[Step]) -> list[Step]:
         """The model's steps that `steps` stand for."""
@@ -147,6 +156,15 @@ class Flow:
                 if a.traffic
             )
         return shares
+
+    def last_symbols(self, state: int) -> Mapping[int, float]:
+        """The share of the traces that stop in `state` after each symbol that leads there."""
+        entering, stop = self.entries.get(state, {}), self.stops.get(state)
+        if self.endings is None:
+            share = stop.traffic / self.visits[state] if stop and stop.traffic else 0.0
+            return {symbol: share * traffic for symbol, traffic in entering.items()}
+        members = self.members(self.copies.get(state, state))
+        return {s: sum(self.endings.get((own, s), 0.0) for own in members) for s in entering}
 
     def ending(self, step: Step) -> float:
         """The share of the traces whose last edge is `step`, if only the state decides a stop."""

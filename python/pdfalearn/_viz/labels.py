@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
-from .._util.text import format_mark
+from .._util.text import counted, format_mark
 from . import dot
+from .busiest import MAIN_ENDING
 from .flow import Arrow, Flow, Spread, Step, entries
+from .folding import ALWAYS_STOPS
 
 # An arrow names this many of its symbols.
 _MAX_SYMBOLS = 4
@@ -14,12 +16,10 @@ _MAX_SYMBOLS = 4
 _CODE = 3
 # With no more states than this, there is room to spell everything out.
 _ROOMY = 8
-# A title leaves out a symbol that brings less than this share of the state's visits.
+# A title may leave out symbols that together bring less than this share of the state's visits.
 _MINOR = 0.05
 # An arrow does not mention symbols that have less than this share of its traffic together.
 _SLIGHT = 0.02
-# A state that stops at least this often is an end.
-_ALWAYS = 0.99
 
 
 def probability(value: float) -> str:
@@ -46,7 +46,7 @@ class Labels:
     def __init__(self, flow: Flow, arrows: Iterable[Arrow]) -> None:
         self._flow = flow
         into = entries(step for arrow in arrows for step in arrow.steps)
-        self._entries = {state: _main(traffic) for state, traffic in into.items()}
+        self._entries = {state: _covering(flow, state, shown) for state, shown in into.items()}
         used = {symbol for symbols in self._entries.values() for symbol in symbols}
         self.roomy = len(into) < _ROOMY
         self.spelled = self.roomy or all(len(self.name(symbol)) <= _CODE for symbol in used)
@@ -57,8 +57,10 @@ class Labels:
     def title(self, state: int) -> str:
         if state == 0:
             return "start"
-        if self.is_shared_end(state):
-            return "end"
+        if state in self._flow.any_order:
+            return "in any order"
+        if self.is_end(state) and len(self._entries.get(state, ())) != 1:
+            return "other endings" if state in self._flow.copies.values() else "end"
         names = [self.name(symbol) for symbol in self._entries.get(state, ())]
         if len(names) > 2:
             names[1:] = [f"{len(names) - 1:,} others"]
@@ -67,11 +69,16 @@ class Labels:
             return "…"
         return f"after {title}" if self.spelled or len(names) > 1 else title
 
-    def is_shared_end(self, state: int) -> bool:
-        """Whether traces stop in `state`, and no one symbol names it."""
+    def contents(self, state: int) -> list[str]:
+        """The symbols of a box of steps in any order, and how many others lead there."""
+        symbols = self._flow.any_order.get(state, ())
+        others = len({*self._entries.get(state, ())} - {*symbols}) if symbols else 0
+        return [*map(self.name, symbols), *[f"or {counted(others, 'other')}"] * bool(others)]
+
+    def is_end(self, state: int) -> bool:
+        """Whether traces all but always stop in `state`."""
         stop = self._flow.stops.get(state)
-        always = stop is not None and stop.steps[0].probability >= _ALWAYS
-        return always and len(self._entries.get(state, ())) != 1
+        return stop is not None and stop.steps[0].probability >= ALWAYS_STOPS
 
     def amount(self, steps: Iterable[Step]) -> str:
         """The model's probability of taking one of a state's steps, or a sample's count."""
@@ -94,6 +101,8 @@ class Labels:
     def arrow(self, arrow: Arrow) -> list[str]:
         if not arrow.steps:
             return ["steps left out"]
+        if self._is_within_box(arrow):
+            return [self.amount(arrow.steps)]
         named, lines = self.named(arrow), []
         for step in named:
             assert step.symbol is not None
@@ -108,17 +117,30 @@ class Labels:
             lines.append(f"{len(others):,} more ({self.amount(others)})")
         return lines
 
+    def timed(self, arrow: Arrow) -> list[str]:
+        """The lines of `arrow` with its share of all the time, by which it is coloured."""
+        share, what = self._flow.time_share(arrow), "time" if self._flow.seconds else "marks"
+        return self.arrow(arrow) + [f"{percent(share)} of all {what}"] * (share >= _SLIGHT)
+
     def events(self, arrow: Arrow) -> list[str]:
         """The lines that name the symbols of `arrow`, without figures; none if its target does."""
         named = self.named(arrow)
+        if self._is_within_box(arrow):
+            return []
         if not self.spelled and len(named) == 1 and self._is_title(named[0]):
             return []
         others = len(self._unnamed(arrow))
         names = [self.name(step.symbol) for step in named if step.symbol is not None]
         return names + [f"{others:,} more"] * bool(others)
 
+    def _is_within_box(self, arrow: Arrow) -> bool:
+        """Whether the arrow has several steps in any order, which its target lists."""
+        symbols, named = self._flow.any_order.get(arrow.target, ()), self.named(arrow)
+        return len(named) > 1 and all(step.symbol in symbols for step in named)
+
     def _is_title(self, step: Step) -> bool:
-        return step.target != 0 and self._entries.get(step.target) == [step.symbol]
+        is_plain = step.target != 0 and step.target not in self._flow.any_order
+        return is_plain and self._entries.get(step.target) == [step.symbol]
 
     def marks(self, step: Step) -> list[str]:
         """A line that sums up one step's marks, if it has any."""
@@ -143,8 +165,13 @@ def categories(shares: Mapping[object, float]) -> str:
     return ", ".join(f"{dot.name(category)} {p:.0%}" for category, p in shown)
 
 
-def _main(traffic: Mapping[int, float]) -> list[int]:
-    """The busiest symbol, and the others that are not minor."""
-    least = _MINOR * sum(traffic.values())
-    main = [symbol for symbol, amount in traffic.items() if amount >= least]
-    return main or list(traffic)
+def _covering(flow: Flow, state: int, shown: Mapping[int, float]) -> list[int]:
+    """The symbols that name `state`: the main ones `shown`, if they cover what it counts."""
+    least = _MINOR * sum(shown.values())
+    main = [symbol for symbol, amount in shown.items() if amount >= least] or list(shown)
+    others = {s: n for s, n in flow.entries.get(state, {}).items() if n and s not in main}
+    stop, lasts = flow.stops.get(state), flow.last_symbols(state)
+    is_counted_end = flow.traces is not None and stop is not None and stop.traffic >= MAIN_ENDING
+    if sum(others.values()) >= _MINOR * flow.visits[state]:
+        return [*main, *others]
+    return main + [symbol for symbol in others if is_counted_end and lasts[symbol]]

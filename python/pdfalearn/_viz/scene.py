@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from .busiest import MAIN_ENDING, Part, Routes, summary
 from .flow import OUT, Arrow, Flow, totals
-from .folding import folded
+from .folding import folded, with_any_order, with_own_endings
 from .labels import Labels, percent
 
 MAX_STATES = 40
@@ -101,7 +101,7 @@ class Scene:
         return found
 
     def _box(self, state: int, leaving: list[Arrow], ends: bool) -> Box:
-        flow, notes = self.flow, []
+        flow, notes = self.flow, self.labels.contents(state)
         if (stop := flow.stops.get(state)) and self.part.has(stop):
             certain = stop.steps[0].probability > 0.9995 and flow.traces is None
             figures = [f"stop {self.labels.amount(stop.steps)}"] * (not certain)
@@ -110,8 +110,9 @@ class Scene:
                 figures.append(f"{percent(stop.traffic)} of traces")
             notes += [" · ".join(figures)] * bool(figures)
         notes += self._elsewhere(state, leaving)
-        others = len(flow.members(state)) - 1
-        return Box(self.labels.title(state), f"#{state}" + f"+{others}" * bool(others), notes, ends)
+        own = flow.copies.get(state, state)
+        others = len(flow.members(own)) - 1
+        return Box(self.labels.title(state), f"#{own}" + f"+{others}" * bool(others), notes, ends)
 
     def _elsewhere(self, state: int, leaving: list[Arrow]) -> list[str]:
         """A note on what leaves unseen. It names a way out that is busier than any shown."""
@@ -129,17 +130,22 @@ class Scene:
         ]
 
 
+def scene_of(
+    flow: Flow, max_states: int = MAX_STATES, max_edges: int | None = None, by_time: bool = False
+) -> Scene:
+    """The most important routes of `flow`, with a box for each main ending."""
+    flow = with_own_endings(flow)
+    return Scene(flow, summary(Routes(flow, by_time), max_states, max_edges))
+
+
 def main_scene(
     flow: Flow, max_states: int = MAX_STATES, max_edges: int | None = None, by_time: bool = False
 ) -> Scene:
-    """The summary of `flow` or, if that shows much more of it, of `flow` folded."""
-
-    def scene(flow: Flow) -> Scene:
-        return Scene(flow, summary(Routes(flow, by_time), max_states, max_edges))
-
-    best = scene(flow)
+    """The scene with one box for steps in any order, and more folds if those show much more."""
+    flow, limits = with_any_order(flow), (max_states, max_edges, by_time)
+    best = scene_of(flow, *limits)
     for only_repeats, enough, gain in _FOLDS if flow.noisy else ():
         if best.share < enough:
-            fuller = scene(folded(flow, only_repeats))
+            fuller = scene_of(folded(flow, only_repeats), *limits)
             best = fuller if fuller.share > best.share + gain else best
     return best

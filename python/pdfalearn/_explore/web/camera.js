@@ -3,8 +3,8 @@
 import { byId } from "./dom.js";
 
 const MARGIN = 16;
-/** Scales: the largest, the most that fitting enlarges, and where text is easy, small or hopeless. */
-const CLOSEST = 4, ENLARGED = 1.25, LEGIBLE = 0.8, SMALL = 0.55, FAR = 0.25;
+/** Scales: the largest, the most that fitting enlarges, and where text is easy, fair, small or hopeless. */
+const CLOSEST = 4, ENLARGED = 1.25, LEGIBLE = 0.8, FAIR = 0.62, SMALL = 0.55, FAR = 0.25;
 /** A press that moves fewer pixels than this is a click. */
 const SLIP = 4;
 
@@ -32,6 +32,9 @@ function lookAt(x, y, scale) {
   const left = offset(x, camera.width, canvas.clientWidth);
   place(left, offset(y, camera.height, canvas.clientHeight), scale);
 }
+
+/** Whether a graph of this size can be read when all of it is shown. */
+export const isLegible = ([width, height]) => fittingScale(width, height) >= FAIR;
 
 export const pan = (dx, dy) => place(camera.x + dx, camera.y + dy, camera.scale);
 export const fit = () => lookAt(0, 0, fittingScale(camera.width, camera.height));

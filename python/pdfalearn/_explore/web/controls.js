@@ -1,5 +1,6 @@
 // What surrounds the graph: the facts above it, its slider and colours, its legend and caption.
 
+import { isLegible } from "./camera.js";
 import { byId, html, present, small } from "./dom.js";
 import { counted, whole } from "./format.js";
 import { drawView } from "./graph.js";
@@ -7,11 +8,13 @@ import { data, sum } from "./model.js";
 import { noteHidden } from "./panel.js";
 import { runText } from "./tables.js";
 
+/** A view with no more boxes than this is not simplified to make it fit. */
+const FEW_BOXES = 12;
 const COLOURINGS = {
   choices: "where a and b differ",
   durations: "where their times differ",
-  time: "by time",
-  count: "by count",
+  time: "where the time goes",
+  count: "where the traffic goes",
 };
 
 function legend({ title, colours, widths, legend }) {
@@ -27,7 +30,7 @@ function legend({ title, colours, widths, legend }) {
 export function redraw() {
   const view = data.views[byId("detail").value];
   const name = byId("colour").value, colouring = view.colours[name];
-  const relabelled = view.arrows.some((arrow) => arrow.linesBy?.[name]);
+  const relabelled = name !== "time" && view.arrows.some((arrow) => arrow.linesBy?.[name]);
   drawView(view, name);
   const states = sum(view.boxes, (box) => box.states.filter((state) => state < data.final).length);
   const shown = `${whole(states)} of ${counted(data.final, "state")} and ${view.share}`;
@@ -57,15 +60,18 @@ function traceOption(number) {
 
 export function fillControls() {
   byId("facts").append(...data.facts.map(fact));
-  Object.assign(byId("detail"), { max: data.views.length - 1, value: data.opening });
+  const suits = (view) => view.boxes.length <= FEW_BOXES || isLegible(view.size);
+  const opening = data.views.findLastIndex((view, at) => at <= data.opening && suits(view));
+  Object.assign(byId("detail"), { max: data.views.length - 1, value: Math.max(opening, 0) });
   byId("detail").disabled = data.views.length === 1;
   const offered = Object.entries(COLOURINGS).filter(([name]) => name in data.views[0].colours);
   byId("colour").append(
-    html("option", { value: "" }, "none"),
+    html("option", { value: "" }, "no colours"),
     ...offered.map(([value, text]) => html("option", { value }, text)),
+    ...data.groups.map((name, at) => html("option", { value: `group ${at}` }, `only ${name}`)),
   );
   if (!data.views[0].colours.time) {
-    byId("colour").append(html("option", { disabled: "" }, "by time (no durations)"));
+    byId("colour").append(html("option", { disabled: "" }, "time (no durations)"));
   }
   byId("colour").value = data.findings ? "choices" : "";
   byId("pick").append(

@@ -71,7 +71,7 @@ export function showStates(members) {
   const content = [
     usage(out, "visit"),
     several && [
-      paragraph(`This box joins ${members.length} states that the same event leads to.`),
+      paragraph(`This box joins ${members.length} states that the same events lead to.`),
       stateTable(members),
     ],
     section("What comes next", chanceTable(out, places)),

@@ -52,7 +52,12 @@ export function drawView(view, name) {
     for (const step of own) drawn.arrows.set(stepKey(step), arrow);
   });
   for (const box of view.boxes) {
-    add(boxLayer, box, boxShape(box), { states: box.states });
+    // A box for one of a state's endings stands for the steps that lead to it.
+    const entering = view.arrows.filter((arrow) => arrow.to === box.id).flatMap((a) => a.steps);
+    const meaning = box.partOf === null
+      ? { states: box.states, opens: box.opens }
+      : { steps: entering.map((number) => steps[number]) };
+    add(boxLayer, box, boxShape(box), meaning);
     for (const state of box.states) drawn.boxes.set(state, box);
   }
   byId("camera").replaceChildren(extraLayer, arrowLayer, boxLayer);
@@ -67,7 +72,14 @@ export function reframe() {
 }
 
 export const shapeOf = (item) => shapes.get(item);
-const litBoxes = () => lit.states.map((state) => drawn.boxes.get(state)).filter(Boolean);
+const litBoxes = () => lit.states.map(litBox).filter(Boolean);
+
+/** The box of a lit state. Of the several of an end, it is the one that a lit edge leads to. */
+function litBox(state) {
+  const edge = lit.edges.find((edge) => edge.target === state && drawn.arrows.has(stepKey(edge)));
+  const id = edge && drawn.arrows.get(stepKey(edge)).to;
+  return drawn.view.boxes.find((box) => box.id === id) ?? drawn.boxes.get(state);
+}
 
 function paint() {
   for (const shape of canvas.querySelectorAll(".lit")) shape.classList.remove("lit", "odd");
@@ -95,7 +107,7 @@ export function light({ states = [], edges = [], odd = [] }) {
 
 /** The lit states that this view lacks, and the first view that has them all. */
 export function litButHidden() {
-  const hidden = new Set(lit.states.filter((state) => !drawn.boxes.has(state)));
+  const hidden = new Set(lit.states.filter((state) => !litBox(state)));
   const hasAll = (view) => {
     const shown = new Set(view.boxes.flatMap((box) => box.states));
     return lit.states.every((state) => shown.has(state));

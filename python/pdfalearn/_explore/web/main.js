@@ -10,6 +10,7 @@ import { data } from "./model.js";
 import { showOverview } from "./overview.js";
 import { go } from "./panel.js";
 import { showSearch } from "./search.js";
+import { fillSummary } from "./summary.js";
 import { walkSymbols, walkText, walkTrace } from "./walk.js";
 
 Object.assign(go, {
@@ -29,6 +30,11 @@ Object.assign(go, {
 
 function clicked(element) {
   const meaning = drawn.meanings.get(element.closest(".box, .arrow"));
+  if (meaning?.opens) {
+    const isOpen = (view) => !view.boxes.some((box) => box.opens);
+    const level = Number(byId("detail").value);
+    go.level(data.views.findIndex((view, at) => at > level && isOpen(view)));
+  }
   if (meaning?.states?.length) go.states(meaning.states);
   else if (meaning?.steps?.length) go.steps(meaning.steps);
   else if (element === byId("graph")) go.overview();
@@ -44,6 +50,7 @@ function pressed(event) {
 
 const on = (id, type, action) => byId(id).addEventListener(type, () => action(byId(id).value));
 
+fillSummary();
 fillControls();
 redraw();
 showOverview();

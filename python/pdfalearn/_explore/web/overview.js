@@ -1,7 +1,8 @@
 // What the panel opens with: how to use the page, how two samples differ, and how traces end.
 
-import { button, joined, paragraph, section, small } from "./dom.js";
-import { data, follow, states, stepAt, STOP } from "./model.js";
+import { button, joined, paragraph, section, small, table, tableRow } from "./dom.js";
+import { percent, whole } from "./format.js";
+import { data, follow, states, stepAt, STOP, sum, symbolName } from "./model.js";
 import { showPanel } from "./panel.js";
 import { chanceTable, marksSection, outlook, traceLink } from "./tables.js";
 
@@ -35,6 +36,25 @@ function findings({ headline, differences }) {
   return section(headline, items);
 }
 
+/** The samples' own counts, for which the model's chances would only be estimates. */
+function observed({ endings, having, open }) {
+  const total = sum(data.samples, (size) => size);
+  const row = ([name, count]) => tableRow([name, whole(count), percent(count / total)]);
+  const named = (counts) => counts.map(([symbol, count]) => [symbolName(symbol), count]);
+  const others = total - open - sum(endings, ([, count]) => count);
+  const rest = [["(all others)", others], ["(still open)", open]].filter(([, count]) => count > 0);
+  return [
+    section(
+      "How the traces end",
+      table(["Last event", "Traces", "Share"], [...named(endings), ...rest], row, 8),
+    ),
+    having.length > 0 && section(
+      "What they have at least once",
+      table(["Event", "Traces", "Share"], named(having), row, 8),
+    ),
+  ];
+}
+
 export function showOverview() {
   const content = [
     paragraph(
@@ -43,7 +63,7 @@ export function showOverview() {
         "to pan, and scroll to zoom.",
     ),
     data.findings && findings(data.findings),
-    outlook(0, undefined),
+    data.observed ? observed(data.observed) : outlook(0, undefined),
     section("Keys", small(KEYS)),
   ];
   showPanel("Overview", content, {}, true);

@@ -39,7 +39,8 @@ export function boxShape(box) {
     const place = { y: top + TITLE_LINE + 6 + at * LINE, ...within(textWidth(note, NOTE)) };
     return svg("text", { class: "note", "font-size": NOTE, ...place }, note);
   });
-  const classes = `box${box.ends ? " ends" : ""}${box.id === 0 ? " initial" : ""}`;
+  const classes = ["box", box.ends && "ends", box.id === 0 && "initial", box.opens && "opens"]
+    .filter(Boolean).join(" ");
   const attributes = { class: classes, "data-state": box.id, transform: `translate(${x} ${y})` };
   return svg("g", attributes, outline(0), box.ends && outline(rim), title, notes);
 }
