@@ -7,17 +7,20 @@ import subprocess
 import tempfile
 from argparse import ArgumentParser
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from pdfalearn import PDFA, learn, learn_mdp, load, read
+from pdfalearn import PDFA, export, learn, learn_mdp, load, read
 
 from benches.support.common import (
+    cpu_seconds,
     scaled,
     table,
 )
 from benches.support.mdp_targets import Target
 from benches.support.pautomac import Problem, problems
+from tests.support.automata import random_pdfa
 from tests.support.peers import PEERS, storm_values
 
 Row = list[object]
@@ -106,9 +109,21 @@ def flexfringe_models(data: Path, flexfringe: Path | None, ini: list[Path]) -> I
                 yield flexfringe_row(chosen[number], flexfringe, settings, Path(folder))
 
 
+@table("file", "edges", "CPU seconds to load", "against the saved model")
+def loading() -> Iterator[Row]:
+    states, symbols = scaled((400, 600), (5, 5))
+    model = random_pdfa(1, states, symbols)
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(saved := Path(folder, "model.json"))
+        paths = [saved, *(export(model, Path(folder, name))[0] for name in ("a.sdfa", "a.fst.txt"))]
+        own, *times = (min(cpu_seconds(partial(load, path)) for _ in range(3)) for path in paths)
+    for name, seconds in zip((".sdfa", "OpenFst"), times, strict=True):
+        yield [name, f"{states * symbols:,}", f"{seconds:.2f}", f"{seconds / max(own, 1e-9):.1f} ×"]
+
+
 def add_options(parser: ArgumentParser) -> None:
     parser.add_argument("--flexfringe", type=Path, help="a FlexFringe binary")
     parser.add_argument("--ini", type=Path, nargs="+", default=[], help="its settings")
 
 
-PARTS = [exports, true_models, flexfringe_models]
+PARTS = [exports, true_models, flexfringe_models, loading]

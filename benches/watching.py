@@ -1,15 +1,22 @@
 """The monitor: false alarms and recall on replayed logs, drift, speed and memory."""
 
+import contextlib
 import gc
+import io
+import sys
+import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 from pdfalearn import Alarm, Detector, Monitor, Sample, read
+from pdfalearn._cli import main
 
 from benches.support.common import (
     cpu_seconds,
+    measure,
     print_table,
     scaled,
 )
@@ -240,6 +247,45 @@ def speed(data: Path) -> None:
     print_table([*header, "a tick"], (row(*log, text) for log in logs for text in (False, True)))
 
 
+def command() -> None:
+    """`watch` on a file against `push_frame` on the same events, and the memory of a restart."""
+    steps, rng = ["order", "check", "pay", "pack", "ship"], np.random.default_rng(0)
+
+    def log(cases: int) -> pl.DataFrame:
+        seconds = np.arange(cases)[:, None] / 2 + rng.lognormal(3, 0.3, (cases, 5)).cumsum(axis=1)
+        times = (1.7e12 + 1e3 * seconds.ravel()).astype(np.int64).astype("datetime64[ms]")
+        frame = pl.DataFrame(
+            {"case": np.arange(cases).repeat(5), "symbol": steps * cases, "time": times}
+        )
+        return frame.with_columns(case=pl.format("case-{}", "case")).sort("time")
+
+    detector, frame = fit(Sample.from_frame(log(2000), durations=True)), log(scaled(200_000, 200))
+    pushed = min(cpu_seconds(lambda: Monitor(detector).push_frame(frame)) for _ in range(3))
+    with tempfile.TemporaryDirectory() as folder:
+        detector_path, names = Path(folder, "detector.json"), ("log.csv", "log.jsonl")
+        detector.save(detector_path)
+        frame.write_csv(Path(folder, names[0]))
+        frame.write_ndjson(Path(folder, names[1]))
+
+        def watch(name: str) -> None:
+            with contextlib.redirect_stdout(io.StringIO()):
+                main(["watch", str(detector_path), f"{folder}/{name}", "--once", "--end=ship"])
+
+        times = [min(cpu_seconds(partial(watch, name)) for _ in range(3)) for name in names]
+        ratios = [f"{own / pushed:.1f} ×" for own in times]
+        print_table(["`watch` against `push_frame`", "CPU time"], zip(names, ratios, strict=True))
+
+        opened = pl.DataFrame({"case": np.arange(scaled(10**6, 100))})
+        opened.with_columns(symbol=pl.lit("order"), time=frame["time"][0]).write_csv(
+            f"{folder}/open.csv"
+        )
+        line = "-m pdfalearn watch detector.json open.csv --once --end=ship --state=state.json"
+        peaks = [measure([sys.executable, *line.split()], Path(folder))[1] for _ in range(2)]
+        print(
+            f"\n{len(opened):,} open cases: {peaks[0]:.0f} MB, and {peaks[1]:.0f} MB on a restart"
+        )
+
+
 def resident() -> int:
     gc.collect()
     return int(Path("/proc/self/statm").read_text().split()[1]) * 4096
@@ -277,4 +323,4 @@ def memory(data: Path) -> None:
     print_table(["Events", "open cases", "the process, MB"], rows)
 
 
-PARTS = [false_alarms, hdfs, drift, dependence, speed, memory]
+PARTS = [false_alarms, hdfs, drift, dependence, speed, command, memory]

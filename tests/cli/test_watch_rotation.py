@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from pdfalearn import Detector, Monitor, Sample, load, read
 from pdfalearn._cli import main
+from pdfalearn._formats.live.reader import LiveReader
 
 HEADER = "case,activity,timestamp,note\n"
 START = datetime(2025, 1, 6)
@@ -241,6 +242,64 @@ def test_a_daily_run_after_a_daily_rotation(watch, seen):
         pack(LOG.rename(f"app.csv-2025010{day}"))
         LOG.write_text(seen)
         assert cases_of(watch()) == cases
+
+
+@posix
+@pytest.mark.parametrize("seen", ["", HEADER + faulty("a")])
+@pytest.mark.parametrize(
+    "name", ["app.csv.old", "app-1.csv", "app_20250106.csv", "old/app.csv.1", "app.csv.1.zip"]
+)
+def test_other_ways_to_rotate(watch, seen, name):
+    LOG.write_text(seen)
+    found = watch()
+    append(LOG, faulty("b") if seen else HEADER + faulty("a", "b"))
+    Path("old").mkdir()
+    if name.endswith(".zip"):
+        shutil.make_archive("app.csv.1", "zip", base_dir=LOG.name)
+        LOG.unlink()
+    else:
+        LOG.rename(name)
+    LOG.write_text(HEADER + faulty("c"))
+    assert cases_of(found | watch() | watch()) == "abc"
+
+
+@posix
+def test_another_log_with_a_like_name_is_left_alone(watch):
+    LOG.write_text("")
+    watch()
+    Path("app-2.csv").write_text(HEADER + faulty("x"))
+    assert not watch()
+
+
+@posix
+def test_a_link_may_move_to_the_next_file(watch):
+    Path("monday").write_text(HEADER + faulty("a"))
+    LOG.symlink_to("monday")
+    assert cases_of(watch()) == "a"
+    append("monday", faulty("b"))
+    Path("tuesday").write_text(HEADER + faulty("c"))
+    LOG.unlink()
+    LOG.symlink_to("tuesday")
+    assert cases_of(watch()) == "bc"
+
+
+@pytest.mark.parametrize("time", [b"never%d", b"2025-13-06 00:00:00.%d", b"\xff%d"])
+def test_many_faulty_lines_are_skipped_in_one_pass(watch, monkeypatch, time):
+    passes, read_batch = [], LiveReader._read_batch
+    monkeypatch.setattr(
+        LiveReader, "_read_batch", lambda *own: passes.append(1) or read_batch(*own)
+    )
+    rows = (b"x,order,%s,\n" % (time % n) + faulty(n).encode() for n in range(200))
+    LOG.write_bytes(HEADER.encode() + faulty("a").encode() + b"".join(rows))
+    assert len(watch()) == 201
+    assert ("200 lines skipped" in watch.errors, len(passes)) == (True, 1)
+
+
+def test_a_line_of_two_cases_does_not_move_the_clock(watch):
+    rows = [f"c1,order,{START},", "c8 c9,order,2052-01-06 00:00:00,"]
+    rows += [f"c1,{symbol},{START + timedelta(seconds=n)}," for n, symbol in enumerate(USUAL[1:])]
+    LOG.write_text(HEADER + "\n".join(rows) + "\n")
+    assert not watch("--idle=1h", r"--case-pattern=c\d")
 
 
 def test_the_old_file_may_grow_after_the_new_one(watch):

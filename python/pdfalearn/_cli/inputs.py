@@ -144,7 +144,7 @@ def moment(name: str, sample: pdfalearn.Sample, arguments: argparse.Namespace) -
     if (value := getattr(arguments, name)) is None:
         return None
     zone = getattr(sample._columns.reading, "timezone", None)
-    unit = sample._options and sample._options.values.get("time_unit")
+    unit = sample._options.values.get("time_unit") if sample._options else None
     return in_utc(name, as_moment(name, value), zone, unit)
 
 

@@ -193,7 +193,8 @@ class _Watcher:
         self.reader = LiveReader(
             arguments.file, options, position.layout, self._push, self.skipped.add
         )
-        self._clock, self._may_skip = Clock(position.times), options.skip_incomplete
+        self._clock = Clock(position.times, by_time=bool(options.case_pattern or options.records))
+        self._may_skip = options.skip_incomplete
         grace = "1s" if arguments.grace is None else arguments.grace
         self._grace = 0.0 if grace == "0" else as_span("grace", grace).seconds
         self._events_before = monitor.counts["events"]

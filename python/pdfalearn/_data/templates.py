@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import count, product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 WILDCARD, NUMBER = "<*>", "<number>"
 # Stands for a hyphen that is a number's sign, once the masks have told the two apart.
@@ -126,7 +126,7 @@ class Templates:
     @classmethod
     def from_json(cls, text: str) -> Templates:
         try:
-            fields = {"number": None, **json.loads(text)}
+            fields: dict[str, Any] = {"number": None, **json.loads(text)}
             loaded = cls(**fields)
             templates = replace(
                 loaded,

@@ -88,7 +88,7 @@ class Lines:
         found: list[str] = self._fields[self._firsts[rows] + position].tolist()
         return found
 
-    def place(self, row: int) -> str:
+    def place(self, row: int | np.intp) -> str:
         return f"line {self._indices[row] + 1}"
 
 

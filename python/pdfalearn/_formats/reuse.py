@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from .._data.sample import Sample
 from .._data.saved_options import MARK_OPTIONS, SavedOptions
+from .._data.summary import Reading
 from .._util.checks import about
 from .option_values import Span
 from .options import FORMATS, ReadOptions, TableOptions
@@ -60,8 +61,8 @@ _REGEX_FLAGS = {"a": re.A, "i": re.I, "m": re.M, "s": re.S, "x": re.X}
 
 def recorded(sample: Sample, options: TableOptions) -> Sample:
     """`sample`, which has just been read with `options`, with a record of them."""
-    reading = sample._columns.reading
-    saved = record(options, reading.available if reading else (), reading and reading.format)
+    reading = sample._columns.reading or Reading()
+    saved = record(options, reading.available, reading.format)
     if options.mark is not None:
         saved = replace(saved, values={**saved.values, "mark_kind": sample.mark_kind})
     return Sample._wrap(sample._core, replace(sample._columns, options=saved))
@@ -83,7 +84,7 @@ def record(options: TableOptions, names: Sequence[str], format: str | None) -> S
     return SavedOptions(values, format if format in FORMATS else None, (*required,))
 
 
-def _plain(value: object) -> object:
+def _plain(value: object) -> Any:
     if isinstance(value, Span):
         return value.seconds if value.bare else f"{value.seconds:.9f}".rstrip("0").rstrip(".") + "s"
     if isinstance(value, re.Pattern):

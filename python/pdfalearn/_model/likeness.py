@@ -45,5 +45,5 @@ def refuse_unlike(fitted: Saved, sample: Sample, lacking: list[Message]) -> None
     }
     for key, matters in differs.items():
         if matters and key in saved.values and key not in own and len(sample.codes):
-            cause = "the {}'s data was read with {}, and these traces were not: read them so"
-            raise ValueError(phrase(cause, name, option(key, saved.values[key])))
+            text = "the {}'s data was read with {}, and these traces were not: read them so"
+            raise ValueError(phrase(text, name, option(key, saved.values[key])))

@@ -15,17 +15,22 @@ class Clock:
     """It shows the earlier of the last two lines' times, so that no one line can move it ahead.
 
     Attributes:
+        by_time: Whether a line may give several events. Those of one time then count as one line.
         times: Those of the last two lines, or of as many as there were. They are saved.
     """
 
-    def __init__(self, times: list[float]) -> None:
-        self.times, self._read_at = times, time.monotonic()
+    def __init__(self, times: list[float], by_time: bool = False) -> None:
+        self.times, self.by_time, self._read_at = times, by_time, time.monotonic()
 
     def advance(self, times: NDArray[np.float64]) -> NDArray[np.float64]:
         """What it shows at each of the next lines, or NaN at the very first."""
-        before = np.append(self.times[-1:] or np.nan, times[:-1])
-        self.times, self._read_at = [*self.times, *times[-2:].tolist()][-2:], time.monotonic()
-        shown: NDArray[np.float64] = np.minimum(before, times)
+        is_line = np.ones(len(times), bool)
+        if self.by_time:
+            is_line = times != np.append(self.times[-1:] or np.nan, times[:-1])
+        lines = np.concatenate([[np.nan, np.nan, *self.times][-2:], times[is_line]])
+        self.times = [*self.times, *lines[2:][-2:].tolist()][-2:]
+        self._read_at = time.monotonic()
+        shown: NDArray[np.float64] = np.minimum(lines[:-1], lines[1:])[np.cumsum(is_line)]
         return shown
 
     def in_silence(self) -> float | None:

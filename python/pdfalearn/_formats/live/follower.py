@@ -110,9 +110,13 @@ class Follower:
 
     def _look(self) -> list[Entry]:
         """The neighbours, and then the live file if there is one."""
-        entries = neighbours(self._path)
+        progress = self._progress
+        entries = neighbours(self._path, progress.inode, {c.inode for c in progress.cursors})
         with suppress(FileNotFoundError):
-            entries.append(Entry(self._path, self._path.stat(), False))
+            live = Entry(self._path, self._path.stat(), False)
+            if self._path.is_symlink():
+                entries = [e for e in entries if not os.path.samestat(e.stat, live.stat)]
+            entries.append(live)
         return entries
 
     def _versions(self, entries: list[Entry]) -> list[object]:

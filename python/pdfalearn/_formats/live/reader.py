@@ -42,6 +42,7 @@ from ..traces import carried, lifecycle
 from ..traces.selection import Remarks, Selected, Skipped, select
 from ..traces.templates import symbols_of
 from .chunks import Chunk, count_lines
+from .screening import without_faulty_cells, without_undecodable
 
 FORMATS = ("csv", "jsonl", "log")
 # These options need a whole trace or a whole file.
@@ -219,6 +220,9 @@ class LiveReader:
 
     def _read_batch(self, chunk: Chunk) -> None:
         """Nothing is pushed, reported or settled unless the whole chunk can be read."""
+        undecodable = Skipped()
+        if self._options.encoding is None:
+            chunk, undecodable = without_undecodable(chunk)
         source, layout = self._source(chunk), replace(self._layout)
         rejected: list[FormatError | LimitError] = []
         source.reject = rejected.append
@@ -236,9 +240,10 @@ class LiveReader:
             if isinstance(table, CsvTable) or error.place is None or error.place.number:
                 raise
             # No line so far has the keys that are needed.
-            lines = len(list(filter(bytes.strip, chunk.data.splitlines())))
+            lines = len(list(filter(bytes.strip, chunk.data.splitlines()))) + undecodable.rows
             return self._report(Remarks(incomplete=Skipped(lines, (error,))), lines)
-        remarks, batch = Remarks(incomplete=Skipped(len(rejected), tuple(rejected))), None
+        unread = Skipped(undecodable.rows + len(rejected), (*undecodable.examples, *rejected))
+        remarks, batch = Remarks(incomplete=unread), None
         if events is not None and len(events.cases.codes):
             if events.has_extent:
                 cause = (
@@ -249,12 +254,32 @@ class LiveReader:
             if events.hosts and layout.host is None:
                 layout.host = str(events.hosts.names[0])
             events = with_hosts(with_years(events, options), layout.host)
-            selected = self._select(events, options, layout)
-            remarks, batch = remarks + selected.remarks, self._batch(selected, options, layout)
+            own, batch = self._sound_events(events, options, layout)
+            remarks = _in_order(remarks, own)
         vars(self._layout).update(vars(layout))
-        self._report(remarks, len(rejected) + (0 if events is None else len(events.cases.codes)))
+        self._report(remarks, unread.rows + (0 if events is None else len(events.cases.codes)))
         if batch is not None:
             self._push(batch)
+
+    def _sound_events(
+        self, events: Events, options: ReadOptions, layout: Layout
+    ) -> tuple[Remarks, Batch | None]:
+        """The batch of those events whose cells can be read."""
+        try:
+            selected = self._select(events, options, layout)
+            return selected.remarks, self._batch(selected, options, layout)
+        except FormatError as error:
+            dayfirst = layout.dayfirst if options.dayfirst is None else options.dayfirst
+            events, skipped = without_faulty_cells(events, options.but(dayfirst=dayfirst))
+            if not skipped.rows:
+                raise
+            # The reader's own error also says which option may help.
+            examples = (error if own.place == error.place else own for own in skipped.examples)
+            remarks = Remarks(incomplete=Skipped(skipped.rows, tuple(examples)))
+        if not len(events.cases.codes):
+            return remarks, None
+        selected = self._select(events, options, layout)
+        return _in_order(remarks, selected.remarks), self._batch(selected, options, layout)
 
     def _report(self, remarks: Remarks, rows: int) -> None:
         self._rows_seen += rows
@@ -325,6 +350,13 @@ class LiveReader:
         return Batch(
             cases.as_text(), symbols.as_text(), None if times is None else times.seconds(), marks
         )
+
+
+def _in_order(first: Remarks, second: Remarks) -> Remarks:
+    """Both together, with all the examples of faulty lines, by their numbers."""
+    both, examples = first + second, first.incomplete.examples + second.incomplete.examples
+    by_line = sorted(examples, key=lambda error: (error.place and error.place.number) or 0)
+    return replace(both, incomplete=Skipped(both.incomplete.rows, tuple(by_line)))
 
 
 def _line_start(data: bytes, lines: int) -> int:

@@ -8,17 +8,33 @@ import hashlib
 import lzma
 import os
 import re
+import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-_UNPACKERS: dict[str, Callable[[Any], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-UNPACKING_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError)
+
+def _unzip(raw: IO[bytes]) -> IO[bytes]:
+    archive = zipfile.ZipFile(raw)
+    if len(names := archive.namelist()) != 1:
+        raise OSError("the archive does not hold just one file")
+    return archive.open(names[0])
+
+
+_UNPACKERS: dict[str, Callable[[Any], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zip": _unzip,
+}
+UNPACKING_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _PACKED = r"(\.(?:gz|bz2|xz|zst|lz4|zip|Z))?"
 _DATE = r"[-._]\d{4}[-._\dT:]*"
+_OLD = "(?:old|bak|backup|prev|previous|rotated)"
+_ARCHIVE = re.compile(rf"{_OLD}|olddir|backups|archive[ds]?")
 _HEAD_BYTES, _HEAD_LINES = 1 << 16, 32
 # A signature covers this many bytes at each end of what has been read.
 SIGNATURE_BYTES = 1024
@@ -37,17 +53,24 @@ class Entry(NamedTuple):
         return self.path, self.stat.st_ino, self.stat.st_size, self.stat.st_mtime_ns
 
 
-def neighbours(log: Path) -> list[Entry]:
-    """The files beside `log` that may hold its earlier lines, oldest first."""
+def neighbours(log: Path, last_inode: int, inodes: Collection[int]) -> list[Entry]:
+    """The files beside `log`, or in its archive, that may hold its earlier lines, oldest first.
+
+    `last_inode` was the log's at the last look, and `inodes` are those of the files that were read.
+    """
     name, stem, suffix = map(re.escape, (log.name, log.stem, log.suffix))
     # As in app.log.1, app.1.log, app.log-20250106 and app.2025-01-06.log.
     numbered = re.compile(rf"(?:{name}[-._](\d{{1,3}})|{stem}\.(\d{{1,3}}){suffix}){_PACKED}")
     dated = re.compile(rf"(?:{name}{_DATE}|{stem}{_DATE}{suffix}){_PACKED}")
+    # A backup or another log may have such a name too, so only the inode shows a rotation.
+    renamed = re.compile(rf"{name}(?:~|[-._]{_OLD})|{stem}[-._](?:\d+|{_OLD}){suffix}")
+    paths: dict[str, Path] = {}
     stats: dict[str, os.stat_result] = {}
-    for item in os.scandir(log.parent):
-        if item.name.startswith(log.stem) and item.name != log.name:
+    for item in _items(log.parent):
+        if item.name != log.name and (item.name.startswith(log.stem) or item.inode() in inodes):
             with suppress(FileNotFoundError):
-                stats |= {item.name: Path(item).stat()} if item.is_file() else {}
+                if item.is_file():
+                    paths[item.name], stats[item.name] = Path(item), Path(item).stat()
     # A packed file that still has its plain twin may be half written.
     names = [item for item in stats if not (_is_packed(item) and Path(item).stem in stats)]
     numbers = {m[0]: int(m[1] or m[2]) for m in filter(None, map(numbered.fullmatch, names))}
@@ -58,8 +81,23 @@ def neighbours(log: Path) -> list[Entry]:
         by_number.reverse()
     by_date = sorted(filter(dated.fullmatch, names), key=_numbers_in)
     rotated = [*by_date, *(item for item in by_number if item not in by_date)]
+    rotated += [
+        item
+        for item in filter(renamed.fullmatch, names)
+        if stats[item].st_ino == last_inode and item not in rotated
+    ]
     others = sorted(set(names) - set(rotated), key=lambda item: stats[item].st_mtime_ns)
-    return [Entry(log.parent / item, stats[item], item in rotated) for item in (*others, *rotated)]
+    return [Entry(paths[item], stats[item], item in rotated) for item in (*others, *rotated)]
+
+
+def _items(folder: Path) -> Iterator[os.DirEntry[str]]:
+    """What the folder holds, after what those within it hold that rotated files are moved to."""
+    items = list(os.scandir(folder))
+    for item in items:
+        if _ARCHIVE.fullmatch(item.name):
+            with suppress(OSError):
+                yield from list(os.scandir(item))
+    yield from items
 
 
 def _is_packed(name: str) -> bool:
@@ -87,7 +125,7 @@ class LogFile:
         self.inode = os.fstat(raw.fileno()).st_ino
         self.is_packed = not is_live and _is_packed(path.name)
         if self.is_packed and path.suffix not in _UNPACKERS:
-            raise OSError("only gzip, bzip2 and xz are unpacked")
+            raise OSError("only gzip, bzip2, xz and zip are unpacked")
         self._file: IO[bytes] = _UNPACKERS[path.suffix](raw) if self.is_packed else raw
         self.start = self.read(0, _HEAD_BYTES)
         lines = self.start.split(b"\n", _HEAD_LINES)[:-1]

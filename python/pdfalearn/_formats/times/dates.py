@@ -6,6 +6,7 @@ Its own inference settles day-first against month-first by the first value, whic
 import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -207,6 +208,28 @@ def parse_dates(column: Column, options: TableOptions) -> tuple[Dates, Prepared]
     if fault is not None:
         raise fault
     return dates, prepared
+
+
+def are_no_dates(column: Column, options: TableOptions) -> pl.Series:
+    """Which values surely cannot be read. `parse_dates` finds only the first."""
+    text, format, _ = prepare(column, options)
+    orders = {None: (_DAY_FIRST, _MONTH_FIRST), True: (_DAY_FIRST,), False: (_MONTH_FIRST,)}
+    left = text.drop_nulls().unique()
+    left = left.filter(~left.str.contains(_MIDNIGHT))
+
+    def unread(values: pl.Series, examples: pl.Series) -> pl.Series:
+        is_unread = values.is_not_null()
+        spellings = {Spelling(format)} if format else set(map(spelling, examples.drop_nulls()))
+        for own, order in product(filter(None, spellings), orders[options.dayfirst]):
+            is_unread &= _parse(values, own, order).is_null()
+        return is_unread
+
+    # One value of each shape shows the spellings of nearly all, so few need a look of their own.
+    shapes = left.str.replace_all("[0-9]", "0")
+    left = left.filter(unread(left, left.filter(shapes.is_first_distinct())))
+    for values in left, tidy(left):
+        text = text.set(text.is_in(left.filter(~unread(values, values)).implode()), None)
+    return text.is_in(left.implode()).fill_null(False)
 
 
 def read_both_ways(column: Column) -> tuple[Dates, Dates, Clues]:

@@ -66,8 +66,8 @@ def mine(lines: Mapping[str, int]) -> Iterator[str]:
             groups += parts
             continue
         wild = {*values, *(i for i in group.suspects if _is_thin(_values(group, i)))}
-        words = enumerate(group.messages[0].words)
-        yield " ".join(group.keys[i] + WILDCARD if i in wild else word for i, word in words)
+        first = enumerate(group.messages[0].words)
+        yield " ".join(group.keys[i] + WILDCARD if i in wild else word for i, word in first)
 
 
 def _key(word: str) -> str:
