@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterable
-from typing import TypeAlias, final
+from typing import TypeAlias, TypedDict, final, type_check_only
 
 from . import Job, Model, Sample
 
@@ -7,6 +7,16 @@ __all__ = ["Growth", "balle", "ron_singer_tishby", "sample_counts"]
 
 # Words that were drawn, or a model with how many to simulate and a seed.
 _Words: TypeAlias = Sample | tuple[Model, int, int]
+
+@type_check_only
+class _Estimated(TypedDict):
+    model: Model
+    left_graph: int
+
+@type_check_only
+class _Certified(TypedDict):
+    model: Model
+    certified_states: int
 
 @final
 class Growth:
@@ -17,7 +27,7 @@ class Growth:
     def needs_ground(self, nb_symbols: int) -> bool: ...
     def estimate(
         self, words: _Words, symbols: Iterable[str | int], job: Job
-    ) -> tuple[Model, int] | None: ...
+    ) -> _Estimated | None: ...
     def smoothed(self, symbols: Iterable[str | int], gamma_min: float) -> Model: ...
 
 def balle(
@@ -28,6 +38,6 @@ def balle(
     test: Callable[[Sample, Sample, float], bool] | None,
     smoothing: bool,
     job: Job,
-) -> tuple[Model, int]: ...
+) -> _Certified: ...
 def ron_singer_tishby(sample: Sample, mu: float, m0: int, gamma_min: float, job: Job) -> Model: ...
 def sample_counts(model: Model, n: int, seed: int, job: Job) -> Sample: ...

@@ -73,7 +73,8 @@ def balle(
         checks.flag("smoothing", smoothing),
     )
     work = job("testing", threads, progress)
-    core, found = _native.pac.balle(sample._core, n, delta, options, own, smoothing, work)
+    learned = _native.pac.balle(sample._core, n, delta, options, own, smoothing, work)
+    core, found = learned["model"], learned["certified_states"]
     if found > n:
         warn(
             f"the search stopped on finding more than n = {n} states, so the graph is unfinished: "

@@ -112,6 +112,10 @@ def draw_batches(generator: Generator, n: int, take: Take, *, collapse: bool) ->
         batch = as_sample(words)
         if batch.total != size:
             raise ValueError(f"{name}({size}) returned {batch.total} words")
+        if batch.unfinished is not None and batch.unfinished.any():
+            raise ValueError(
+                f"{name} returned traces that are still open, and must give whole ones"
+            )
         take(batch.without_marks()._collapsed() if collapse else batch)
 
 

@@ -147,7 +147,7 @@ def learn_pdfa(
             f"the learned model cannot end: none of the {sizes.n2:,} words drawn for its "
             "probabilities stays in the graph: raise n2_max_debug"
         )
-    core, lost = found
+    core, lost = found["model"], found["left_graph"]
     settings = {"alphabet_size": s, "epsilon": epsilon, "delta_1": delta_1, "delta_2": delta_2}
     report = Report(
         "palmer_goldberg",

@@ -34,6 +34,12 @@ macro_rules! with_counts {
     };
 }
 
+#[derive(IntoPyObject)]
+struct PyEstimated {
+    model: PyModel,
+    left_graph: u128,
+}
+
 #[pyclass(name = "Growth", module = "pdfalearn._native.pac")]
 struct PyGrowth(Growth);
 
@@ -75,12 +81,13 @@ impl PyGrowth {
         words: Words,
         symbols: &Bound<'_, PyAny>,
         job: &PyJob,
-    ) -> PyResult<Option<(PyModel, u128)>> {
+    ) -> PyResult<Option<PyEstimated>> {
         let (graph, alphabet) = (self.0.graph(), Arc::new(convert::alphabet(symbols)?));
         let found = job.run(py, |job| {
             with_counts!(&words, job, |counts| pac::estimate(graph, counts, alphabet, job))
         })?;
-        Ok(found.map(|(model, lost)| (model.into(), lost)))
+        Ok(found
+            .map(|found| PyEstimated { model: found.model.into(), left_graph: found.left_graph }))
     }
 
     fn smoothed(&self, symbols: &Bound<'_, PyAny>, gamma_min: f64) -> PyResult<PyModel> {
@@ -104,7 +111,13 @@ fn ron_singer_tishby(
 /// The name of the test's sets of marks, and the range of the rates.
 type MarkOptions = (String, Option<(f64, f64)>);
 
-/// The model, and how many of its states were certified. `test(a, b, delta)` says if they differ.
+#[derive(IntoPyObject)]
+struct PyCertified {
+    model: PyModel,
+    certified_states: usize,
+}
+
+/// `test(a, b, delta)` says if they differ.
 #[pyfunction]
 fn balle(
     sample: &Bound<'_, PySample>,
@@ -114,7 +127,7 @@ fn balle(
     test: Option<Py<PyAny>>,
     smoothing: bool,
     job: &PyJob,
-) -> PyResult<(PyModel, usize)> {
+) -> PyResult<PyCertified> {
     let (py, sample) = (sample.py(), &sample.get().0);
     let learn = |test: Test, job: &pdfalearn::Job| {
         let found = Certified::new(sample, n, delta, test, job)?;
@@ -122,7 +135,7 @@ fn balle(
             Some((_, rates)) => PyModel(found.gpdfa(sample, rates, smoothing, job)?),
             None => found.pdfa(smoothing)?.into(),
         };
-        Ok((model, found.nb_states()))
+        Ok(PyCertified { model, certified_states: found.nb_states() })
     };
     let Some(test) = test else {
         let known: [&dyn MarkSets; 3] = [&OneCategory, &AnyCategories, &HalfLines];

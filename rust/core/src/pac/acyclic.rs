@@ -34,7 +34,7 @@ pub fn ron_singer_tishby(
     gamma_min: f64,
     job: &Job,
 ) -> Result<Pdfa> {
-    ensure!(!sample.is_empty(), "the sample is empty");
+    super::check(sample)?;
     let (alphabet, depth) = (sample.alphabet(), sample.words().map(<[_]>::len).max().unwrap_or(0));
     let outcomes = alphabet.len() + 1;
     ensure!(

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 
 use super::distinct::Test;
 use super::graph::{Exit, Graph, Node};
+use crate::model::Walk;
 use crate::util::error::ensure;
 use crate::{Job, Pdfa, Result, Sample, Symbol};
 
@@ -50,15 +51,15 @@ pub struct Certified {
 }
 
 /// The share of the mass that smoothing takes from a law seen `m` times (thesis, section 4.5.1).
-pub(super) fn smoothing(m: u128) -> f64 {
-    (m as f64).cbrt().recip()
+pub(super) fn smoothing(m: f64) -> f64 {
+    m.cbrt().recip()
 }
 
 impl Certified {
     /// Finds up to `n + 1` states. If the source has at most `n`, then with probability `1 − delta`
     /// no test tells apart two samples of one law.
     pub fn new(sample: &Sample, n: usize, delta: f64, test: Test, job: &Job) -> Result<Self> {
-        ensure!(!sample.is_empty(), "the sample is empty");
+        super::check(sample)?;
         ensure!(n > 0, "n must be at least 1, not 0");
         let sample = &if sample.marks().is_some() { sample.clone() } else { sample.collapse() };
         let (states, s) = (n as f64, sample.alphabet().len() as f64);
@@ -107,36 +108,17 @@ impl Certified {
         None
     }
 
-    /// Shows each step of each word through the finished graph: its row, its position and its edge.
-    ///
-    /// After a missing edge, a word is in the ground state, which is numbered after the others.
-    pub(super) fn walk(
-        &self,
-        sample: &Sample,
-        mut step: impl FnMut(usize, usize, Exit),
-        job: &Job,
-    ) -> Result<()> {
-        for (row, word) in sample.words().enumerate() {
-            job.check()?;
-            let mut state = 0;
-            for (position, &symbol) in word.iter().chain([&Symbol::END]).enumerate() {
-                step(row, position, (state, symbol));
-                let next = self.graph.nodes.get(state).and_then(|node| node.edges.get(&symbol));
-                state = next.copied().unwrap_or(self.nb_states());
-            }
-        }
-        Ok(())
-    }
-
     /// Replaces the counts that founded each state with those of all its visits.
     fn recount(&mut self, sample: &Sample, job: &Job) -> Result<()> {
-        let mut counts = vec![BTreeMap::<Symbol, u128>::new(); self.nb_states() + 1];
-        let count = |row, _, (state, symbol): Exit| {
-            *counts[state].entry(symbol).or_default() += u128::from(sample.count(row));
-        };
-        self.walk(sample, count, job)?;
-        let nodes = self.graph.nodes.iter_mut().chain([&mut self.graph.ground]);
-        nodes.zip(counts).for_each(|(node, counts)| node.counts = counts);
+        // Smoothing makes every step possible. After a missing edge, a trace is in the ground state.
+        let smoothed = self.pdfa(true)?;
+        let add = |count: &mut u128, row, _| *count += u128::from(sample.count(row));
+        let counts = Walk::new(&smoothed, sample).group(add, |sum, other| *sum += other, job)?;
+        let Graph { nodes, ground } = &mut self.graph;
+        nodes.iter_mut().for_each(|node| node.counts.clear());
+        for (state, symbol, count) in counts.steps {
+            nodes.get_mut(state.index()).unwrap_or(ground).counts.insert(symbol, count);
+        }
         Ok(())
     }
 
@@ -149,7 +131,7 @@ impl Certified {
     pub fn pdfa(&self, smoothed: bool) -> Result<Pdfa> {
         let alphabet = self.samples[0].alphabet();
         let outcomes = (alphabet.len() + 1) as f64;
-        let floor = |m| if smoothed { smoothing(m) / outcomes } else { 0.0 };
+        let floor = |m: u128| if smoothed { smoothing(m as f64) / outcomes } else { 0.0 };
         self.graph.smoothed(alphabet.clone(), floor)
     }
 }

@@ -8,7 +8,15 @@ use super::graph::{Exit, Graph, Node};
 use super::suffixes::Suffixes;
 use crate::{Alphabet, Edge, Error, Job, Pdfa, Result, Row, StateId, Symbol};
 
-/// Traces `words` through `graph`. Returns the model, and how many of them left the graph.
+/// A graph with the frequencies of some words.
+pub struct Estimated {
+    /// The model.
+    pub model: Pdfa,
+    /// How many of the words left the graph.
+    pub left_graph: u128,
+}
+
+/// Traces `words` through `graph`.
 ///
 /// Edges that no word took are dropped, and so are the states that cannot end without them. There is
 /// no model if the initial state is one of those. A state that only stops becomes the final state.
@@ -17,7 +25,7 @@ pub fn estimate<C: Counts>(
     mut words: C,
     alphabet: Arc<Alphabet>,
     job: &Job,
-) -> Result<Option<(Pdfa, u128)>> {
+) -> Result<Option<Estimated>> {
     let (mut traced, mut exits, mut steps) = (graph.clone(), BTreeMap::new(), Some(0u128));
     traced.nodes.iter_mut().for_each(|node| node.counts.clear());
     let step = |(state, symbol): Exit, count| {
@@ -37,8 +45,8 @@ pub fn estimate<C: Counts>(
     for Node { edges, counts } in &mut traced.nodes {
         counts.retain(|symbol, _| edges.get(symbol).map_or(*symbol == Symbol::END, |&to| ends[to]));
     }
-    let lost = exits.values().map(Suffixes::count).sum();
-    Ok(Some((Pdfa::new(alphabet, rows(&traced.nodes, &ends), vec![])?, lost)))
+    let model = Pdfa::new(alphabet, rows(&traced.nodes, &ends), vec![])?;
+    Ok(Some(Estimated { model, left_graph: exits.values().map(Suffixes::count).sum() }))
 }
 
 /// The rows of the nodes that can end, in their order.

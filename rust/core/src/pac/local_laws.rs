@@ -3,21 +3,21 @@
 use std::collections::BTreeMap;
 
 use super::certified::{Certified, smoothing};
-use super::graph::Exit;
+use crate::model::Walk;
 use crate::model::marked::{Categorical, Family, Law, Laws, Model};
 use crate::util::error::ensure;
-use crate::{Error, Job, Result, Sample, StateId, Symbol};
+use crate::{Error, Job, Result, Sample, Symbol};
 
 /// Marks, none of them missing, each with the number of words that it stands for.
-type Observed = [(f64, u64)];
+type Observed = [(f64, f64)];
 
-fn total(marks: &Observed) -> u128 {
-    marks.iter().map(|&(_, count)| u128::from(count)).sum()
+fn total(marks: &Observed) -> f64 {
+    marks.iter().map(|&(_, count)| count).sum()
 }
 
 fn mean(marks: &Observed, of: impl Fn(f64) -> f64) -> f64 {
-    let total = total(marks) as f64;
-    marks.iter().map(|&(mark, count)| of(mark) * (count as f64 / total)).sum()
+    let total = total(marks);
+    marks.iter().map(|&(mark, count)| of(mark) * (count / total)).sum()
 }
 
 enum Estimator {
@@ -43,7 +43,7 @@ impl Estimator {
         }
         // By default the range is so wide that only a law whose marks are all 0 is clipped.
         let least = marks.filter(|&mark| mark > 0.0).reduce(f64::min).unwrap_or(1.0);
-        let widest = (f64::MIN_POSITIVE, (total(all) as f64 / least).clamp(1.0, f64::MAX));
+        let widest = (f64::MIN_POSITIVE, (total(all) / least).clamp(1.0, f64::MAX));
         let (low, high) = rates.unwrap_or(widest);
         ensure!(
             0.0 < low && low <= high && high.is_finite(),
@@ -57,11 +57,10 @@ impl Estimator {
             Self::Categories(size) => {
                 let (total, mut counts) = (total(marks), BTreeMap::<u32, f64>::new());
                 for &(mark, count) in marks {
-                    *counts.entry(mark as u32).or_default() += count as f64;
+                    *counts.entry(mark as u32).or_default() += count;
                 }
-                let spread = if smoothed || total == 0 { smoothing(total.max(1)) } else { 0.0 };
-                let excess =
-                    counts.into_iter().map(|(c, n)| (c, n / total as f64 * (1.0 - spread)));
+                let spread = if smoothed || total == 0.0 { smoothing(total.max(1.0)) } else { 0.0 };
+                let excess = counts.into_iter().map(|(c, n)| (c, n / total * (1.0 - spread)));
                 let floor = spread / f64::from(size);
                 Law::Category(Categorical { size, floor, excess: excess.collect() })
             }
@@ -70,7 +69,7 @@ impl Estimator {
                 Family::Exponential { rate }.into()
             }
             Self::Normal(overall) => {
-                let (centre, m) = (mean(marks, |mark| mark), total(marks) as f64);
+                let (centre, m) = (mean(marks, |mark| mark), total(marks));
                 let variance = (m * mean(marks, |x| (x - centre).powi(2)) + overall) / (m + 1.0);
                 Family::Normal { mean: centre, std: variance.sqrt() }.into()
             }
@@ -91,7 +90,8 @@ impl Certified {
         job: &Job,
     ) -> Result<Model> {
         let marks = sample.marks().ok_or(Error::Invalid("the sample has no marks".into()))?;
-        let of_row = |row| sample.word_marks(row).iter().map(move |&x| (x, sample.count(row)));
+        let of_row =
+            |row| sample.word_marks(row).iter().map(move |&x| (x, sample.count(row) as f64));
         let all: Vec<_> = (0..sample.len()).flat_map(of_row).filter(|x| !x.0.is_nan()).collect();
         ensure!(!all.is_empty(), "every mark is missing: learn from sample.without_marks()");
         let estimator = Estimator::new(sample, &all, rates)?;
@@ -104,19 +104,14 @@ impl Certified {
         let unseen = estimator.fit(if marks.categories.is_some() { &[] } else { &all }, smoothed);
         let symbols = sample.alphabet().symbols().chain(marks.at_end.then_some(Symbol::END));
         laws.by_symbol.extend(symbols.map(|symbol| (symbol, unseen.clone())));
-        let mut seen = BTreeMap::<Exit, Vec<(f64, u64)>>::new();
-        laws.first_unmarked = true;
-        let gather = |row, position: usize, step| {
-            if let Some(&mark) = sample.word_marks(row).get(position).filter(|x| !x.is_nan()) {
-                laws.first_unmarked &= position > 0;
-                seen.entry(step).or_default().push((mark, sample.count(row)));
-            }
-        };
-        self.walk(sample, gather, job)?;
+        laws.first_unmarked = sample.first_marks_are_missing();
         laws.first_ignored = laws.first_unmarked;
-        laws.by_edge.extend(seen.into_iter().map(|((state, symbol), marks)| {
-            ((StateId(state as u32), symbol), estimator.fit(&marks, smoothed))
-        }));
-        Model::new(self.pdfa(smoothed)?.into(), laws)
+        let pdfa = self.pdfa(smoothed)?;
+        for (state, symbol, marks) in Walk::new(&pdfa, sample).marks(job)?.steps {
+            if !marks.is_empty() {
+                laws.by_edge.insert((state, symbol), estimator.fit(&marks, smoothed));
+            }
+        }
+        Model::new(pdfa.into(), laws)
     }
 }
