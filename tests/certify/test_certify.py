@@ -1,17 +1,19 @@
 """The bounds: against slow references, and for coverage where they are tightest."""
 
 import collections
+import itertools
 import math
 import pickle
+import re
 
 import numpy as np
 import pytest
-from pdfalearn import END, GPDFA, PDFA, Event, Exponential, Sample, certify, learn
+from pdfalearn import END, PDFA, Event, Sample, certify, distance
 from pdfalearn._native import Job
 from pdfalearn._native import certify as native
 from scipy import optimize, special, stats
 
-from tests.support.automata import REBER, TWO_STATE, random_pdfa
+from tests.support.automata import REBER, random_pdfa
 from tests.support.sources import cases, coin, fork, misrouted, one_state, shaken
 
 
@@ -34,7 +36,7 @@ def upper(count, size, delta):
 
 
 def ceiling(model, sample, delta, mu=None):
-    return native.variation_ceiling(model._core, sample._core, delta, mu, Job(1, None))
+    return native.variation_ceiling(model._core, sample._core, delta, mu, None, Job(1, None))
 
 
 @pytest.mark.parametrize("name", cases())
@@ -60,7 +62,7 @@ def test_the_exact_failure_rate_for_a_coin_is_just_under_delta(heads, modelled, 
     def fails(k):
         counts = {word: n for word, n in {(0,): k, (1,): size - k}.items() if n}
         sample = Sample(list(counts), counts=list(counts.values()))
-        return ceiling(coin(modelled), sample, 0.1)[0] < heads - modelled
+        return ceiling(coin(modelled), sample, 0.1)["any_source"] < heads - modelled
 
     rate = sum(stats.binom.pmf(k, size, heads) for k in range(size + 1) if fails(k))
     assert 0.015 < rate <= 0.1
@@ -95,16 +97,17 @@ def test_the_bound_with_mu_by_hand():
     sample = Sample([[0], [1], [0, 0]], counts=[600, 390, 10])
     ratio = 600 * math.log(600 / 990 / 0.5) + 390 * math.log(390 / 990 / 0.5)
     within = math.sqrt(1 - math.exp(-(2 * math.log(80) + ratio) / 990))
-    bound, edges, outside = ceiling(coin(0.5), sample, 0.1, 0.5)[1]
-    assert (edges, outside) == (2, 0.01)
-    assert bound == pytest.approx(within + upper(10, 1000, 0.1 / 8), rel=1e-6)
+    found = ceiling(coin(0.5), sample, 0.1, 0.5)["with_mu"]
+    assert (found["edges"], found["outside"]) == (2, 0.01)
+    assert found["bound"] == pytest.approx(within + upper(10, 1000, 0.1 / 8), rel=1e-6)
 
 
 @pytest.mark.parametrize("name", [name for name in cases() if name.startswith("mu")])
 def test_the_bound_with_mu_holds_without_the_other_to_hide_behind(name):
     case = cases()[name]()
-    bounds = [ceiling(case.model, case.draw(3000, s), 0.2, case.mu)[1][0] for s in range(30)]
-    assert sum(bound < case.tv[1] for bound in bounds) <= 6
+    found = [ceiling(case.model, case.draw(3000, s), 0.2, case.mu)["with_mu"] for s in range(30)]
+    assert sum(each["bound"] < case.tv[1] for each in found) <= 6
+    assert not any(each["is_refuted"] for each in found)
 
 
 def test_states_exactly_mu_apart_are_seldom_taken_for_one():
@@ -112,7 +115,7 @@ def test_states_exactly_mu_apart_are_seldom_taken_for_one():
 
     def passed(mu):
         samples = (source.sample_counts(2000, seed=seed) for seed in range(200))
-        return sum(ceiling(merged, sample, 0.8, mu)[1][1] > 1 for sample in samples)
+        return sum(ceiling(merged, sample, 0.8, mu)["with_mu"]["edges"] > 1 for sample in samples)
 
     # The edge's test has a quarter of delta. With a false mu it passes, so the check has teeth.
     assert passed(0.4) <= 40
@@ -174,21 +177,30 @@ def test_a_model_whose_words_fill_memory():
     assert certify(model, [[0], []] * 500, mu=0.5, seed=0).tv.low > 0.9
 
 
-@pytest.mark.parametrize("options", [{}, {"smoothing": False}, {"max_states": 3}])
-def test_the_training_traces_get_a_warning(options):
-    sample = REBER.sample(500, seed=0)
-    model = learn(sample, **options)
-    with pytest.warns(UserWarning, match="learned from"):
-        assert "Warning" in str(certify(model, sample[::-1]))
-    certify(model, REBER.sample(500, seed=1))
+@pytest.mark.parametrize("depth", [1, 2, 4])
+def test_a_depth_bounds_the_first_events(depth):
+    source = random_pdfa(0, 3, 3, stop=(0.05, 0.1))
+    model, sample = shaken(source, 0.3), source.sample_counts(20_000, seed=0)
+    words = [w for k in range(depth + 1) for w in itertools.product(range(3), repeat=k)]
+    p, q = (
+        np.exp([each.log_probability([word], len(word) < depth)[0] for word in words])
+        for each in (source, model)
+    )
+    found = certify(model, sample, depth=depth, structure=False, seed=0)
+    assert found.tv.low <= np.abs(p - q).sum() / 2 <= found.tv.high < found.tv.low + 0.06
+    assert found.prefix_linf.high >= distance(source, model, "prefix_linf").value
+    assert f"cut to {depth} event" in str(found)
 
 
-def test_marks_are_not_covered():
-    timed = GPDFA(TWO_STATE, {(e.state, e.symbol): Exponential(1) for e in TWO_STATE.edges()})
-    sample = timed.sample(500, seed=0)
-    found = certify(timed, sample, seed=0)
-    assert found.tv == certify(TWO_STATE, sample.without_marks(), seed=0).tv
-    assert "Nothing is proved about the marks" in str(found)
+def test_a_wide_bound_comes_last_with_its_floor_and_a_depth_that_helps():
+    source = random_pdfa(0, 3, 3, stop=(0.05, 0.1))
+    found = certify(source, source.sample(2000, seed=0), seed=0)
+    assert found.tv_floor == pytest.approx(found.tv.high, abs=0.04)
+    text = str(found)
+    assert text.index("any prefix") < text.index("total variation") < text.index("perfect model")
+    depth = int(re.search(r"a depth of (\d+)", text)[1])
+    assert certify(source, source.sample(2000, seed=0), depth=depth).tv.high < 0.25 < found.tv.high
+    assert certify(coin(0.1), coin(0.5).sample(2000, seed=0), seed=0).tv_floor < 0.03
 
 
 def test_printed_bounds_are_rounded_outward():
@@ -203,6 +215,7 @@ def test_printed_bounds_are_rounded_outward():
         ({"delta": 0}, ValueError, "delta must be"),
         ({"mu": 0}, ValueError, "mu must be"),
         ({"mu": math.nan}, ValueError, "mu must be"),
+        ({"depth": 0}, ValueError, "depth must be"),
         ({"sample": []}, ValueError, "the sample is empty"),
         ({"sample": "log.csv"}, TypeError, "read"),
         ({"model": "model.json"}, TypeError, "model must be"),

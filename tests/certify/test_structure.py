@@ -9,6 +9,7 @@ from tests.support.automata import REBER, random_pdfa
 from tests.support.sources import (
     FORGETFUL,
     automaton,
+    bit_stuffing,
     brackets,
     coin,
     fork,
@@ -88,6 +89,16 @@ def test_an_edge_that_the_model_lacks_is_a_misfit():
         "state 0 goes on with `new` in 7 traces, which the model rules out",
         "state 0 stops in 3 traces, which the model rules out",
     ]
+
+
+def test_a_few_long_traces_show_a_wrong_graph():
+    source = bit_stuffing()
+    found = certify(one_state(2), source.sample(5, seed=0), seed=0)
+    assert found.structure_pvalue < 1e-9
+    assert str(found.misfits[0]).startswith("right after `1`, `1`, `1`, `1`, `1`, state 0 goes on")
+    assert quick_misfit(one_state(2), source.sample(5, seed=0), 1) is not None
+    wrong_odds, samples = shaken(source, 1.0), (source.sample(5, seed=s) for s in range(20))
+    assert not any(certify(wrong_odds, sample, seed=0).misfits for sample in samples)
 
 
 def test_the_test_can_be_left_out():

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from pdfalearn import Sample, certify, load, read
+from pdfalearn import Sample, certify, learn, load, read
 from pdfalearn._certify.holdout import hold_out
 from pdfalearn._cli import main
 
@@ -44,6 +44,22 @@ def test_certify_warns_of_the_training_file(run):
     assert run("learn old.txt -o model.json").err == ""
     assert "learned from" in run("certify model.json old.txt").err
     assert run("certify model.json new.txt").err == ""
+    record = json.loads(run("certify model.json new.txt --no-fresh --json").out)
+    assert (record["fresh"], record["tv"], record["tv_floor"]) == (
+        False,
+        {"low": 0, "high": 1},
+        None,
+    )
+    assert "cut to 3 events" in run("certify model.json new.txt --depth 3").out
+
+
+def test_learn_refuses_to_certify_weights_and_windows(run, tmp_path):
+    rows = (f"{' '.join(map(str, word))},100\n" for word in REBER.sample(300, seed=0))
+    (tmp_path / "weights.csv").write_text("path,n\n" + "".join(rows))
+    assert "about 100 times" in run("learn weights.csv --sequence path --count n --certify", 2).err
+    (tmp_path / "stream.txt").write_text("a b b a c " * 200)
+    assert "cut from 1 case" in run("learn stream.txt --window 4 --certify", 2).err
+    assert "--collapse" in run("learn stream.txt --window 4 --collapse --certify", 2).err
 
 
 @pytest.mark.parametrize("flags", ["", "--collapse"])
@@ -51,7 +67,10 @@ def test_learn_certifies_the_model_that_it_saves_on_the_other_half(flags, run):
     printed = run(f"learn old.txt -o model.json --certify --mu 0.5 --seed 0 {flags}")
     model, (first, second) = load("model.json"), hold_out(read("old.txt", collapse=bool(flags)), 0)
     assert model.report.words_drawn == first.total == pytest.approx(2000, abs=150)
-    assert printed == (f"{model.report}\n{certify(model, second, mu=0.5, seed=0)}\n", "")
+    assert printed.out.startswith(f"{model.report}\n{certify(model, second, mu=0.5, seed=0)}\n")
+    of_all = certify(learn(read("old.txt")), read("old.txt"), fresh=False).prefix_linf
+    assert printed.out.endswith(f"on any prefix is {of_all}.\n")
+    assert printed.err == ""
     assert json.loads(run("learn old.txt -o - --certify").out)
 
 

@@ -51,9 +51,9 @@ def rounds(monkeypatch):
     """The size and the risk of each certificate that is made."""
     rounds, real = [], native.variation_ceiling
 
-    def spy(model, fresh, delta, mu, job):
+    def spy(model, fresh, delta, *others):
         rounds.append((fresh.total(), delta))
-        return real(model, fresh, delta, mu, job)
+        return real(model, fresh, delta, *others)
 
     monkeypatch.setattr(native, "variation_ceiling", spy)
     return rounds

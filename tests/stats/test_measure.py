@@ -81,7 +81,8 @@ def test_open_cases_are_inferred_and_said_to_be():
     found = measure(export, "collect", since="send")
     assert found.low < 0.5 < found.high < found.low + 0.06
     assert found.median.low < 400 * DAY < found.median.high
-    assert "Aalen-Johansen" in str(found) and "inferred" in str(found)
+    assert "Aalen-Johansen" in str(found)
+    assert "inferred" in str(found)
     assert measure(Sample(export, unfinished=False), "collect").probability < 0.35
     assert pickle.loads(pickle.dumps(found)).median.high == found.median.high
 
@@ -112,7 +113,8 @@ def test_a_short_log_says_what_it_cannot_show():
     sample = Sample(["ab", "a", "a"], marks=[[0, 1], [5], [6]], unfinished=[False, True, True])
     assert measure(sample).median == math.inf
     found = measure(sample, "b")
-    assert (found.high, found.is_lower_bound) == (1, True) and "too short" in str(found)
+    assert (found.high, found.is_lower_bound) == (1, True)
+    assert "too short" in str(found)
 
 
 def test_the_plot_draws_the_distribution():

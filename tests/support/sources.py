@@ -4,7 +4,19 @@ import collections
 from dataclasses import dataclass
 
 import numpy as np
-from pdfalearn import END, PDFA, Sample, distance, distinguishability
+from pdfalearn import (
+    END,
+    GPDFA,
+    PDFA,
+    Categorical,
+    Constant,
+    Exponential,
+    Mixture,
+    Sample,
+    distance,
+    distinguishability,
+    learn,
+)
 
 from tests.support.automata import REBER, TWO_STATE, random_pdfa
 
@@ -115,6 +127,26 @@ def misrouted(rare=0.05):
     return make("mostly y"), make("mostly x")
 
 
+def bit_stuffing(length=2000):
+    """Long streams of bits, in which a 0 follows five 1s."""
+
+    def moves(ones):
+        return {0: (0, 1)} if ones == 5 else {0: (0, 1), 1: (ones + 1, 1), END: (None, 2 / length)}
+
+    return automaton(0, moves)
+
+
+def near_states(seed, size=4, spread=0.06, length=100):
+    """Long traces of two symbols, from states whose next symbols are all nearly a fair coin."""
+    rng = np.random.default_rng(seed)
+    heads, targets = 0.5 + np.linspace(-spread, spread, size), rng.integers(size, size=size)
+
+    def moves(q):
+        return {0: ((q + 1) % size, heads[q]), 1: (targets[q], 1 - heads[q]), END: (0, 1 / length)}
+
+    return automaton(0, moves)
+
+
 def shaken(model, noise, seed=0):
     """The same graph with other probabilities."""
     rng = np.random.default_rng(seed)
@@ -210,3 +242,76 @@ def cases():
             brackets(5, 10), brackets(5, 10, False), True
         ),
     }
+
+
+@dataclass
+class MarkedCase:
+    """A model, `draw(n, seed)` from a source, and the true distances of marks and of durations."""
+
+    model: GPDFA
+    draw: object
+    marks: float
+    duration: float | None
+
+    def failures(self, certificate):
+        """Whether each of the four bounds is false."""
+        pairs = (certificate.marks, self.marks), (certificate.duration, self.duration)
+        sides = ([own.low > true, own.high < true] if own else [False] * 2 for own, true in pairs)
+        return [fails for both in sides for fails in both]
+
+
+def quick_or_slow(n, seed):
+    """Two steps that both take 1, or both take 10."""
+    times = np.random.default_rng(seed).choice([1.0, 10.0], n)
+    return Sample(["ab"] * n, marks=np.column_stack([times, times]))
+
+
+def marked_cases():
+    """By name, a function that makes each case."""
+
+    def marked(pdfa, law):
+        return GPDFA(pdfa, {(edge.state, edge.symbol): law(edge) for edge in pdfa.edges()})
+
+    def against(source, model, marks, duration):
+        return MarkedCase(model, lambda n, seed: source.sample(n, seed=seed), marks, duration)
+
+    def timed_coin(heads, rate):
+        return marked(coin(heads), lambda edge: Exponential(rate if edge.symbol else 1))
+
+    def outputs(good):
+        rest = (1 - good) / 2
+        return marked(coin(1), lambda _: Categorical({"good": good, "late": rest, "lost": rest}))
+
+    def clocked():
+        model = learn(quick_or_slow(500, 0))
+        assert model.has_clock
+        return against(model, model, 0, 0)
+
+    timed = marked(REBER, lambda edge: Exponential(1 + edge.state))
+    two_steps = PDFA(2, 2, {0: {"a": (1, 1.0)}, 1: {"b": (2, 1.0)}}, symbols="ab")
+    either = Mixture(0, ((0.5, Constant(1)), (0.5, Constant(10))))
+    return {
+        "Reber with times, exact": lambda: against(timed, timed, 0, 0),
+        "a model with a clock, exact": clocked,
+        # Exponentials of rates 1 and 2 are furthest apart at ln 2, by a quarter.
+        "one step twice as quick": lambda: against(
+            timed_coin(0.5, 1), timed_coin(0.5, 2), 0.125, 0.125
+        ),
+        "right times, wrong odds": lambda: against(timed_coin(0.5, 1), timed_coin(0.4, 1), 0.1, 0),
+        "dependent steps as independent": lambda: MarkedCase(
+            marked(two_steps, lambda _: either), quick_or_slow, 0, 0.25
+        ),
+        "categories, 0.5 for 0.4": lambda: against(outputs(0.5), outputs(0.4), 0.1, None),
+    }
+
+
+def edges_covered(model, everything):
+    """Whether each edge's interval holds its share of its state's visits in a huge sample."""
+    everything = everything[np.isfinite(model.log_probability(everything))]
+    taken = model.to_frame(everything).select("state", "symbol", taken="count")
+    visits = model.state_frame(everything).select("state", visits="count")
+    edges = (
+        model.to_frame().drop("visits").join(taken, on=["state", "symbol"]).join(visits, "state")
+    )
+    edges = edges.filter(edges["visits"] > 0)
+    return (edges["taken"] / edges["visits"]).is_between(edges["low"], edges["high"]).to_numpy()

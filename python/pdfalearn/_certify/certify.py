@@ -1,10 +1,12 @@
-"""Bounds on the distance from a model to the source of fresh traces."""
+"""Bounds on the distance from a model to the source of some traces."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
+from dataclasses import replace
 
-from .._data.sample import Words
+from .._data.sample import Sample, Words
 from .._data.symbols import END
 from .._model.model import Model
 from .._native import certify as _core
@@ -13,16 +15,18 @@ from .._util import checks
 from .._util.job import job
 from .._util.messages import warn
 from .._util.text import counted
-from .certificate import Bounds, Certificate, rounded
-from .misfit import from_native, missing_edge
+from .certificate import Bounds, Certificate, Gap, rounded
+from .holdout import check_independent, followed_to_the_end, one_piece_of_each_case
+from .misfit import graph_misfits
+from .variation import WIDE, PerfectModel, contradicts_mu, refuse_own_mu, usable_bound
 
 # Bounds further apart than this are said to tell nothing.
 _TOO_WIDE = 0.5
 # Above this share of traces that occur once, the note on repeats is given.
 _FEW_REPEATS = 0.1
 _NOT_FRESH = (
-    "these traces take every edge exactly as often as those that the model was learned from: if "
-    "they are the same, the bounds do not hold, so certify on traces that it has not seen"
+    "these seem to be the traces that the model was learned from, so only the bounds that need no "
+    "hold-out are given: for the others, certify on traces that it has not seen"
 )
 
 
@@ -32,6 +36,8 @@ def certify(
     *,
     delta: float = 0.05,
     mu: float | None = None,
+    depth: int | None = None,
+    fresh: bool = True,
     structure: bool = True,
     seed: int | None = None,
     threads: int | None = None,
@@ -40,86 +46,179 @@ def certify(
     """Prove how near `model` is to the source of `sample`, and test its graph.
 
     The model may come from anywhere, and the source need be no automaton. The traces must be
-    independent and *fresh*: they played no part in learning or choosing the model. Only symbols are
-    covered, not marks.
+    independent, and should be *fresh*: they played no part in learning or choosing the model.
 
     Args:
         model: A `PDFA` or a `GPDFA`.
-        sample: The fresh traces.
+        sample: The traces. Cases that were still open count as ended where they stand.
         delta: The probability that any of the bounds is false.
         mu: Assume also that the source is a PDFA whose states are equivalent or at least this far
             apart in prefix L∞. Total variation can then be small although no trace repeats.
+        depth: Bound the total variation of each trace's first events, so many at most.
+        fresh: `False` if the model may have seen any of the traces. Only the upper bounds that need
+            no hold-out are then given. They are also all that the training sample itself gets.
         structure: Whether to test the graph.
-        seed: For the random splits behind the lower bounds and the test. No upper bound depends
-            on it.
+        seed: For random splits, and for the traces that are drawn from the model.
+
+    Raises:
+        ValueError: The traces look copied or were cut from a few long cases, or `mu` is a learned
+            model's own.
     """
     if not isinstance(model, Model):
         raise TypeError(f"model must be a PDFA or a GPDFA, not {type(model).__name__}")
     sample = model._as_sample(sample)
-    delta, mu = checks.fraction("delta", delta), None if mu is None else checks.real("mu", mu)
-    seed, work = checks.seed(seed), job("certifying", threads, progress)
-    found = _core.certify(
-        model.pdfa._core, sample._core, delta, mu, checks.flag("structure", structure), seed, work
-    )
-
-    low, (any_source, with_mu) = found["tv_low"], found["tv_high"]
-    # A bound under the lower one shows that the assumption behind it is false.
-    high = with_mu[0] if with_mu and low <= with_mu[0] < any_source else any_source
-    # Other bounds cross only when one of them has failed, and which is unknown.
-    tv, prefix_linf = Bounds(*sorted((low, high))), Bounds(*sorted(found["prefix_linf"]))
-    assumptions = [
-        "the traces are independent draws from one source",
-        "they played no part in learning or choosing the model",
-    ]
-    if high < any_source:
-        assumptions.append(
-            f"the source is a PDFA whose states are at least mu = {mu:g} apart; without that, the "
-            f"total variation is at most {rounded(any_source, up=True)}"
-        )
-    notes = list(_notes(found, tv, prefix_linf, sample.total))
-    if model.mark_kind or sample.mark_kind:
-        notes.append("Only the symbols are covered. Nothing is proved about the marks.")
-    if found["learned_from"]:
+    if mu is not None:
+        refuse_own_mu(model.pdfa, mu := checks.real("mu", mu))
+    check_independent(sample, threads)
+    fresh, work = checks.flag("fresh", fresh), job("checking", threads, False)
+    # Where all the traces are one, any two samples match, and there is nothing to overfit.
+    is_own = fresh and _core.is_learned_from(model._core, sample._core, work)
+    if is_own and len(sample._collapsed()) > 1:
         warn(_NOT_FRESH)
-        notes.insert(0, f"Warning: {_NOT_FRESH}.")
+        fresh = False
+    return prove(model, sample, fresh, delta, mu, depth, structure, seed, threads, progress)
 
-    misfits = [missing_edge(*edge, sample.total) for edge in found["missing_edges"] if structure]
-    pvalue = 0.0 if misfits else min((each[-1] for each in found["misfits"]), default=1.0)
-    misfits += [from_native(each) for each in found["misfits"] if each[-1] <= delta]
-    prefix, *witness_shares = found["witness"]
-    return Certificate(
+
+def prove(
+    model: Model,
+    sample: Sample,
+    fresh: bool,
+    delta: float = 0.05,
+    mu: float | None = None,
+    depth: int | None = None,
+    structure: bool = True,
+    seed: int | None = None,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> Certificate:
+    """`certify` for a caller that has checked the traces, and knows whether they are fresh."""
+    delta, depth = checks.fraction("delta", delta), checks.optional_integer("depth", depth, 1)
+    structure, seed = checks.flag("structure", structure), checks.seed(seed)
+    pieces, sample = sample.total, one_piece_of_each_case(sample, seed)
+    work = job("certifying", threads, progress)
+    found = _core.certify(model._core, sample._core, delta, mu, depth, fresh, seed, work)
+
+    ceiling, low = found["tv_high"], found["tv_low"]
+    high = usable_bound(ceiling, low)
+    # Bounds cross only when one of them has failed, and which is unknown.
+    tv, used_mu = Bounds(*sorted((low, high))), mu if high < ceiling["any_source"] else None
+    witness = _gap(found["prefix_linf"], model)
+    assert witness is not None
+    perfect = PerfectModel(model.pdfa, sample, found["risk"], seed ^ 1, threads) if fresh else None
+    certificate = Certificate(
         tv=tv,
-        prefix_linf=prefix_linf,
-        witness=Event("prefix", tuple(END if symbol is None else symbol for symbol in prefix)),
-        witness_shares=(witness_shares[0], witness_shares[1]),
-        structure_pvalue=pvalue if structure else None,
-        misfits=tuple(misfits),
-        assumptions=tuple(assumptions),
-        notes=tuple(notes),
-        tv_any_source=max(any_source, tv.high),
+        prefix_linf=_bounds(found["prefix_linf"]),
+        witness=witness.event,
+        witness_shares=(witness.share, witness.probability),
+        structure_pvalue=None,
+        misfits=(),
+        assumptions=tuple(_assumptions(fresh, pieces, sample.total, used_mu, ceiling)),
+        notes=(),
+        tv_any_source=max(ceiling["any_source"], tv.high),
         size=sample.total,
         delta=delta,
         mu=mu,
+        marks=found["marks"] and _bounds(found["marks"]),
+        duration=found["duration"] and _bounds(found["duration"]),
+        tv_floor=perfect.floor(used_mu, depth) if perfect else math.nan,
+        depth=depth,
+        fresh=fresh,
+        _marks_gap=found["marks"] and _gap(found["marks"], model),
+        _duration_gap=found["duration"] and _gap(found["duration"], model),
+        _seconds=model.seconds,
     )
+    finished, open_cases = followed_to_the_end(sample, threads)
+    if structure and fresh and len(finished):
+        pvalue, misfits = graph_misfits(model, finished, delta, seed, threads)
+        certificate = replace(certificate, structure_pvalue=pvalue, misfits=misfits)
+    notes = [
+        *_notes_on_cutoff(open_cases, finished.total if structure and fresh else None),
+        *_notes_on_width(certificate, found, perfect),
+        *_notes_on_marks(certificate, model, sample),
+    ]
+    return replace(certificate, notes=tuple(notes), open_cases=open_cases)
 
 
-def _notes(found: _core._Found, tv: Bounds, prefix_linf: Bounds, size: int) -> Iterator[str]:
+def _bounds(found: _core._Bounds) -> Bounds:
+    return Bounds(*sorted((found["low"], found["high"])))
+
+
+def _gap(found: _core._Bounds, model: Model) -> Gap | None:
+    if (witness := found["witness"]) is None:
+        return None
+    symbols = tuple(END if symbol is None else symbol for symbol in witness["symbols"])
+    categories = witness["categories"]
+    marks = witness["at_most"] if categories is None else frozenset(categories)
+    event = Event("prefix", symbols, marks, model.seconds)
+    return Gap(event, witness["share"], witness["probability"])
+
+
+def _assumptions(
+    fresh: bool, pieces: int, size: int, mu: float | None, ceiling: _core._Ceiling
+) -> Iterator[str]:
+    if pieces > size:
+        yield (
+            f"the {counted(size, 'case')} are independent draws from one source. Their {pieces:,} "
+            "pieces are not, so the bounds are about a random piece of a random case"
+        )
+    else:
+        yield "the traces are independent draws from one source"
+    if fresh:
+        yield "they played no part in learning or choosing the model"
+    if mu is not None:
+        yield (
+            f"the source is a PDFA whose states are at least mu = {mu:g} apart; without that, the "
+            f"total variation is at most {rounded(ceiling['any_source'], up=True)}"
+        )
+
+
+def _notes_on_cutoff(open_cases: int, tested: int | None) -> Iterator[str]:
+    if not open_cases:
+        return
+    yield (
+        f"{open_cases:,} of the cases look still open. The bounds describe the log as it was cut, "
+        "in which those end where they stand, and not the process behind it."
+    )
+    if tested:
+        yield f"The graph was tested on {counted(tested, 'older case')}, which had time to finish."
+    elif tested == 0:
+        yield "The graph was not tested, since the cut-off would pass for a fault in it."
+
+
+def _notes_on_width(
+    certificate: Certificate, found: _core._Certificate, perfect: PerfectModel | None
+) -> Iterator[str]:
     """Why the bounds are as wide as they are, and what would narrow them."""
-    any_source, with_mu = found["tv_high"]
-    if prefix_linf.high - prefix_linf.low > _TOO_WIDE:
+    tv, prefix_linf, with_mu = certificate.tv, certificate.prefix_linf, found["tv_high"]["with_mu"]
+    if contradicts_mu(found["tv_high"], found["tv_low"]):
+        yield "The traces contradict mu, so it was not used."
+        with_mu = None
+    if prefix_linf.high - prefix_linf.low > _TOO_WIDE and certificate.fresh:
         yield "The bounds are too wide to tell anything: there are too few traces."
+        return
+    if perfect is None:
+        yield "Total variation, lower bounds and the test of the graph need fresh traces."
         return
     if tv.high - tv.low > _TOO_WIDE:
         yield "The bounds on total variation are too wide to tell anything. Go by the prefixes."
-    once = found["singletons"] / size
-    if tv.high >= any_source and once > _FEW_REPEATS:
-        remedy = "more traces" if with_mu else "more traces, or mu if the source is a PDFA"
+    once = found["singletons"] / certificate.size
+    if tv.high >= certificate.tv_any_source and once > _FEW_REPEATS:
+        remedy = "more traces" + ", or mu if the source is a PDFA" * (certificate.mu is None)
         yield f"{once:.0%} of the traces occur once, which widens total variation: try {remedy}."
-    if with_mu and with_mu[0] < found["tv_low"]:
-        yield "The traces contradict mu, so it was not used."
-    elif with_mu and with_mu[0] >= any_source:
-        _, edges, outside = with_mu
+    if certificate.tv_floor > WIDE and (depth := perfect.useful_depth()):
+        yield f"For a narrower bound on just the first {depth} events, give a depth of {depth}."
+    if with_mu and with_mu["bound"] >= found["tv_high"]["any_source"]:
         yield (
-            f"mu did not help: {counted(edges, 'edge')} could be confirmed, and {outside:.0%} of "
-            "the traces take others."
+            f"mu did not help: {counted(with_mu['edges'], 'edge')} could be confirmed, and "
+            f"{with_mu['outside']:.0%} of the traces take others."
+        )
+
+
+def _notes_on_marks(certificate: Certificate, model: Model, sample: Sample) -> Iterator[str]:
+    if certificate.marks is None and (model.mark_kind or sample.mark_kind):
+        yield "Nothing is proved about the marks: model and traces do not have the same kind."
+    if model._core.has_clock():
+        yield (
+            "The bounds on marks and durations are about the model as it simulates, with its "
+            "clock. The others are about its graph, which gives the probabilities of symbols alone."
         )

@@ -9,11 +9,15 @@ from .._model.model import Model
 from .._native import certify as _core
 from .._util.job import job
 from .._util.text import Readable, counted, shares, symbol_name
+from .holdout import followed_to_the_end
 
 # What each kind of fact about the past is called where it holds, and where it does not.
 _PASTS = {
     "seen": ("after {symbol}", "before any {symbol}"),
     "back": ("with {symbol} {number} steps back", "otherwise"),
+    "recent": ("right after {symbol}", "otherwise"),
+    "start": ("at the start", "elsewhere"),
+    "whole": ("after just {symbol}", "elsewhere"),
     "entered": ("right after {symbol} from state {number}", "otherwise"),
     "began": ("in traces that began with {symbol}", "in others"),
     "position": ("after exactly {symbols}", "elsewhere"),
@@ -22,11 +26,11 @@ _PASTS = {
 }
 _FUTURES = {
     "next": "goes on with {symbol}",
+    "stop": "stops",
     "ahead": "has {symbol} {number} steps ahead",
     "within": "ends within {symbols}",
     "last": "leads to a last symbol of {symbol}",
 }
-_SPECIAL_PASTS = {("back", 1): "right after {symbol}", ("position", 0): "at the start"}
 # The quick check speaks only below this p-value, so that it is quiet about right graphs.
 _QUICK_LEVEL = 1e-5
 
@@ -63,32 +67,50 @@ class Misfit(Readable):
 
 
 def _fill(template: str, fact: _core._Fact) -> str:
-    _, number, symbol = fact
-    name = f"`{symbol_name(symbol)}`"
-    return template.format(symbol=name, number=number, symbols=counted(number, "symbol"))
-
-
-def _past(fact: _core._Fact) -> str:
-    return _fill(_SPECIAL_PASTS.get(fact[:2], _PASTS[fact[0]][0]), fact)
+    names, number = ", ".join(f"`{symbol_name(s)}`" for s in fact["symbols"]), fact["number"]
+    return template.format(symbol=names, number=number, symbols=counted(number, "symbol"))
 
 
 def _future(fact: _core._Fact) -> str:
-    return "stops" if fact == ("next", 0, None) else _fill(_FUTURES[fact[0]], fact)
+    return _fill(_FUTURES[fact["kind"]], fact)
 
 
-def from_native(found: _core._Misfit) -> Misfit:
-    state, past, other, future, sizes, hits, pvalue = found
-    pasts = _past(past), _fill(_PASTS[past[0]][1], past) if other is None else _past(other)
+def _from_native(found: _core._Misfit) -> Misfit:
+    past, other, sizes, hits = found["past"], found["other"], found["sizes"], found["hits"]
+    holds, fails = (_fill(template, past) for template in _PASTS[past["kind"]])
+    pasts = holds, fails if other is None else _fill(_PASTS[other["kind"]][0], other)
     rates = hits[0] / sizes[0], hits[1] / sizes[1]
-    return Misfit(state, _future(future), pasts, rates, (sizes[0], sizes[1]), pvalue)
+    future = _future(found["future"])
+    return Misfit(found["state"], future, pasts, rates, (sizes[0], sizes[1]), found["pvalue"])
 
 
-def missing_edge(state: int, symbol: _core._Step, count: int, total: int) -> Misfit:
-    future = _future(("next", 0, symbol))
-    return Misfit(state, future, None, (count / total, 0.0), (total, total), 0.0)
+def _clear(found: _core._GraphTest, level: float) -> list[Misfit]:
+    """For each state, its first misfit with a p-value of at most `level`. The clearest is first."""
+    clear = [each for each in found["misfits"] if each["pvalue"] <= level]
+    by_state = {each["state"]: each for each in reversed(clear)}
+    misfits = (_from_native(each) for each in clear if by_state[each["state"]] is each)
+    return sorted(misfits, key=lambda misfit: misfit.pvalue)
+
+
+def graph_misfits(
+    model: Model, sample: Sample, level: float, seed: int, threads: int | None
+) -> tuple[float, tuple[Misfit, ...]]:
+    """The p-value of the graph on fresh, whole traces, and its misfits at `level`."""
+    found = _core.test_graph(model._core, sample._core, False, seed, job("testing", threads))
+    size = sample.total
+    missing = [
+        Misfit(e["state"], _future(e["step"]), None, (e["count"] / size, 0.0), (size, size), 0.0)
+        for e in found["missing_edges"]
+    ]
+    pvalue = 0.0 if missing else min((each["pvalue"] for each in found["misfits"]), default=1.0)
+    return pvalue, (*missing, *_clear(found, level))
 
 
 def quick_misfit(model: Model, sample: Sample, threads: int | None) -> Misfit | None:
-    """The plainest fault of the graph in a bounded part of `sample`, which may be its own data."""
-    found = _core.quick_misfits(model.pdfa._core, sample._core, 0, job("checking", threads))
-    return from_native(found[0]) if found and found[0][-1] <= _QUICK_LEVEL else None
+    """The plainest fault of the graph in a bounded part of `sample`, which may be its own data.
+
+    Copies of traces and a cut-off would pass for faults, so they are left out.
+    """
+    sample = followed_to_the_end(sample._without_copies(threads), threads)[0]
+    found = _core.test_graph(model._core, sample._core, True, 0, job("checking", threads))
+    return next(iter(_clear(found, _QUICK_LEVEL)), None)

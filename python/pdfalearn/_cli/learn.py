@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+from functools import partial
 from typing import TextIO
 
 import pdfalearn
@@ -69,28 +70,34 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _learn(arguments: argparse.Namespace) -> pdfalearn.Model:
+    from .._certify.certify import prove
     from .._certify.holdout import hold_out
     from .._certify.misfit import quick_misfit
 
-    test = None if arguments.alergia is None else pdfalearn.Alergia(arguments.alergia)
-    sample, fresh = inputs.read_one_class(arguments.file, arguments), None
-    if arguments.certify:
-        sample, fresh = hold_out(sample, checks.seed(arguments.seed))
-    model = pdfalearn.learn(
-        sample,
-        test=test,
+    learn = partial(
+        pdfalearn.learn,
+        test=None if arguments.alergia is None else pdfalearn.Alergia(arguments.alergia),
         max_states=arguments.max_states,
         refine=arguments.refine,
         smoothing=not arguments.no_smoothing,
-        explain=arguments.explain,
         threads=arguments.threads,
     )
-    _save_and_report(model, arguments)
-    if fresh is not None:
-        options = inputs.given(arguments, "threads", *certify.OPTIONS)
-        print(pdfalearn.certify(model, fresh, **options), file=_stream(arguments))
-    elif misfit := quick_misfit(model, sample, arguments.threads):
-        warn(f"the model misses something that the data shows: {misfit}")
+    sample = inputs.read_one_class(arguments.file, arguments)
+    if not arguments.certify:
+        _save_and_report(model := learn(sample, explain=arguments.explain), arguments)
+        if misfit := quick_misfit(model, sample, arguments.threads):
+            warn(f"the model misses something that the data shows: {misfit}")
+        return model
+    first, fresh = hold_out(sample, checks.seed(arguments.seed))
+    _save_and_report(model := learn(first, explain=arguments.explain), arguments)
+    options = inputs.given(arguments, "threads", *certify.OPTIONS)
+    print(prove(model, fresh, True, **options), file=_stream(arguments))
+    of_all = prove(learn(sample).pdfa, sample.without_marks(), False, **options)
+    print(
+        f"Without --certify the model is learned from all {sample.total:,} traces. With the same "
+        f"confidence, its largest error on any prefix is {of_all.prefix_linf}.",
+        file=_stream(arguments),
+    )
     return model
 
 

@@ -8,6 +8,8 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import NamedTuple
 
+from .._certify.certificate import rounded
+from .._certify.certify import certify
 from .._certify.misfit import quick_misfit
 from .._data.sample import Sample
 from .._model.model import Model
@@ -39,6 +41,8 @@ def facts(
     if report and report.method == "adjust":
         origin = "a what-if model"
     yield Fact("Model", [sizes, origin], str(report).splitlines() if report else [])
+    if len(samples) == 1:
+        yield _error(model, samples[0])
     if walk is None:
         yield Fact("Fit", ["not measured", "the page was made without a sample"], [])
     else:
@@ -59,6 +63,22 @@ def _read(heading: str, sample: Sample) -> Fact:
     if summary.source:
         lines.append(printable(f"{summary.source} as {summary.format}"))
     return Fact(heading, lines, str(summary).splitlines())
+
+
+def _error(model: Model, sample: Sample) -> Fact:
+    """The bounds that hold whether or not the model was learned from `sample`."""
+    try:
+        found = certify(model, sample, fresh=False, seed=0, progress=False)
+    except ValueError as refusal:
+        return Fact("Error", ["not proved"], [f"Nothing is proved, because {refusal}."])
+    bounds = {"how traces start": found.prefix_linf}
+    if found.marks:
+        bounds["a step's time" if model.seconds else "a step's mark"] = found.marks
+    if found.duration:
+        bounds["a trace's duration" if model.seconds else "a trace's sum"] = found.duration
+    first, *others = (f"{rounded(own.high, up=True)} on {what}" for what, own in bounds.items())
+    lines = [f"at most {first}", ", ".join([*others, "with 95% confidence"])]
+    return Fact("Error", lines, str(found).splitlines())
 
 
 def _fit(model: Model, expected: Flow, flow: Flow, walk: Walk) -> Fact:
@@ -88,7 +108,7 @@ def _fit(model: Model, expected: Flow, flow: Flow, walk: Walk) -> Fact:
         f"{flow.length:.3g} in the sample.",
     ]
     if own:
-        more.append("New traces will fit less well: pdfalearn certify bounds the error on them.")
+        more.append("New traces will fit less well: pdfalearn certify proves more from fresh ones.")
     if walk.refused:
         lines.append(f"but for {counted(walk.refused, 'trace')} that it cannot take")
     if misfit := quick_misfit(model, walk.sample, None):

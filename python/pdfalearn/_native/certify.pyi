@@ -2,38 +2,86 @@ from typing import TypeAlias, TypedDict, type_check_only
 
 from . import Job, Model, Sample
 
-__all__ = ["certify", "quick_misfits", "variation_ceiling"]
+__all__ = ["certify", "is_learned_from", "test_graph", "variation_ceiling"]
 
 # A symbol, or None for the end.
 _Step: TypeAlias = str | int | None
-# A fact about a visit: its kind, and a number and a symbol where the kind has them.
-_Fact: TypeAlias = tuple[str, int, _Step]
-# The state, the past, the other past, the future, the sizes, the hits and the p-value.
-_Misfit: TypeAlias = tuple[int, _Fact, _Fact | None, _Fact, list[int], list[int], float]
-# The bound for any source; and with mu the bound, the edges passed and the share outside them.
-_Ceiling: TypeAlias = tuple[float, tuple[float, int, float] | None]
 
 @type_check_only
-class _Found(TypedDict):
+class _Fact(TypedDict):
+    kind: str
+    number: int
+    symbols: list[_Step]
+
+@type_check_only
+class _Misfit(TypedDict):
+    state: int
+    past: _Fact
+    other: _Fact | None
+    future: _Fact
+    sizes: list[int]
+    hits: list[int]
+    pvalue: float
+
+@type_check_only
+class _MissingEdge(TypedDict):
+    state: int
+    step: _Fact
+    count: int
+
+@type_check_only
+class _GraphTest(TypedDict):
+    missing_edges: list[_MissingEdge]
+    misfits: list[_Misfit]
+
+@type_check_only
+class _Coverage(TypedDict):
+    bound: float
+    edges: int
+    outside: float
+    is_refuted: bool
+
+@type_check_only
+class _Ceiling(TypedDict):
+    any_source: float
+    with_mu: _Coverage | None
+
+@type_check_only
+class _Witness(TypedDict):
+    symbols: list[_Step]
+    at_most: float | None
+    categories: list[str | int] | None
+    share: float
+    probability: float
+
+@type_check_only
+class _Bounds(TypedDict):
+    low: float
+    high: float
+    witness: _Witness | None
+
+@type_check_only
+class _Certificate(TypedDict):
     tv_low: float
     tv_high: _Ceiling
-    prefix_linf: list[float]
-    witness: tuple[list[_Step], float, float]
+    prefix_linf: _Bounds
+    marks: _Bounds | None
+    duration: _Bounds | None
     singletons: int
-    missing_edges: list[tuple[int, _Step, int]]
-    misfits: list[_Misfit]
-    learned_from: bool
+    risk: float
 
 def certify(
     model: Model,
     sample: Sample,
     delta: float,
     mu: float | None,
-    structure: bool,
+    depth: int | None,
+    fresh: bool,
     seed: int,
     job: Job,
-) -> _Found: ...
-def quick_misfits(model: Model, sample: Sample, seed: int, job: Job) -> list[_Misfit]: ...
+) -> _Certificate: ...
+def is_learned_from(model: Model, sample: Sample, job: Job) -> bool: ...
+def test_graph(model: Model, sample: Sample, quick: bool, seed: int, job: Job) -> _GraphTest: ...
 def variation_ceiling(
-    model: Model, sample: Sample, delta: float, mu: float | None, job: Job
+    model: Model, sample: Sample, delta: float, mu: float | None, depth: int | None, job: Job
 ) -> _Ceiling: ...

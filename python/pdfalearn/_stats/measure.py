@@ -153,7 +153,7 @@ class Measurement(Readable):
         else:
             yield f"From {source}, with exact {intervals}."
         if self._cases.independent < 1:
-            yield f"The intervals count {self._cases.independent:.0%} of them: the rest look copied."
+            yield f"The intervals count {self._cases.independent:.0%} of them: others look copied."
         if self.is_lower_bound:
             yield f"The log is too short to show what becomes of {self.unresolved:.1%} of them."
 

@@ -5,14 +5,16 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 from .._certify.misfit import quick_misfit
+from .._certify.variation import contradicts_mu, usable_bound
 from .._data.sample import Sample
 from .._data.symbols import Word
 from .._learn.learner import learn
 from .._model.model import PDFA, Model
 from .._model.report import Report
-from .._native import Job, certify
+from .._native import certify
 from .._util import checks
 from .._util.job import job
 from .._util.messages import warn
@@ -30,6 +32,14 @@ _HOPEFUL, _HOPELESS = 1 / 3, 1 / 50
 # A good model that only lacks words to confirm its edges is kept, and its fresh words grow to these
 # multiples of those that it was learned from.
 _LOOKS = [1.3**power for power in range(2, 18)]
+
+
+class _Proved(NamedTuple):
+    """A model, with its bound on the L1 distance."""
+
+    bound: float
+    model: Model
+    learned_from: int
 
 
 def learn_until(
@@ -54,6 +64,7 @@ def learn_until(
         epsilon: The L1 distance to reach, which is twice the total variation.
         delta: The risk, over all the rounds together.
         mu: As in `certify`. Without it nothing is assumed of the source, but words must repeat.
+            If the words contradict it, the search stops with a warning, and no bound rests on it.
         max_words: The most words to draw.
     """
     draw = _drawing(generator)
@@ -66,11 +77,12 @@ def learn_until(
     seen = draw(math.ceil(min(_FIRST_ROUND / epsilon, limit // 2)))
     if not len(seen):
         raise ValueError("the generator gave no words")
-    best: tuple[float, Model, int] | None = None
-    unspent, bound, outside, drawing = delta, 2.0, 0.0, True
+    proved: list[_Proved] = []
+    proved_without_mu: list[_Proved] = []
+    unspent, bound, outside, drawing, is_refuted = delta, 2.0, 0.0, True, False
     while drawing:
         model, learned_from = learn(seen, threads=threads, progress=progress), seen.total
-        best, left = best or (2.0, model, learned_from), limit - learned_from
+        left = limit - learned_from
         # The sizes and the risk are fixed before any word that they are about is drawn.
         sizes = _sizes(learned_from, _LOOKS if bound - outside < epsilon < outside else [1], left)
         hopeful = len(sizes) > 1 or bound < 2 * epsilon or sizes[-1] == left
@@ -80,30 +92,38 @@ def learn_until(
         for size in sizes:
             fresh = (fresh + draw(size - fresh.total))._collapsed()
             if len(fresh):
-                work = job("certifying", threads, progress)
-                bound, outside = _l1_bound(model, fresh, risk / len(sizes), mu, work)
-                best = (bound, model, learned_from) if bound <= best[0] else best
+                work, share = job("certifying", threads, progress), risk / len(sizes)
+                found = certify.variation_ceiling(model._core, fresh._core, share, mu, None, work)
+                (bound, outside), is_refuted = _l1_bound(found), contradicts_mu(found)
+                proved.append(_Proved(bound, model, learned_from))
+                proved_without_mu.append(_Proved(2 * found["any_source"], model, learned_from))
             too_large = cap is None and len(seen.codes) + len(fresh.codes) > _MAX_SYMBOLS
-            drawing = bound > epsilon and fresh.total == size < left and not too_large
+            drawing = bound > epsilon and fresh.total == size < left
+            drawing = drawing and not too_large and not is_refuted
             # More words would not mend the model itself.
             last = not drawing or size == sizes[-1] or bound - outside > epsilon
             if last or quick_misfit(model, fresh, threads):
                 break
         seen = (seen + fresh)._collapsed()
 
-    assert best is not None
-    bound, chosen, learned_from = best
-    if bound > epsilon and seen.total != cap:
+    latest_first = reversed(proved_without_mu if is_refuted else proved)
+    best = min(latest_first, key=lambda each: each.bound, default=_Proved(2.0, model, learned_from))
+    if is_refuted:
+        warn(
+            f"the words contradict mu = {mu:g}: the source has states that are nearer than that, "
+            f"or is no PDFA. Without mu the bound is {best.bound:.3g}: give a smaller mu, or none"
+        )
+    elif best.bound > epsilon and seen.total != cap:
         warn(
             f"epsilon = {epsilon:g} was not reached: after {seen.total:,} words, the generator "
             "ran out or met the limit that holds without max_words"
         )
     settings = {"epsilon": epsilon, "delta": delta, "mu": mu, "max_words": cap}
-    details = {"l1_bound": bound, "learned_from": learned_from}
+    details = {"l1_bound": best.bound, "learned_from": best.learned_from}
     report = Report(
-        "learn_until", settings, chosen.nb_states, seen.total, bound <= epsilon, details
+        "learn_until", settings, best.model.nb_states, seen.total, best.bound <= epsilon, details
     )
-    return PDFA._wrap(chosen.pdfa._core, report)
+    return PDFA._wrap(best.model.pdfa._core, report)
 
 
 def _sizes(learned_from: int, multiples: Iterable[float], left: int) -> list[int]:
@@ -112,15 +132,12 @@ def _sizes(learned_from: int, multiples: Iterable[float], left: int) -> list[int
     return sorted({size if 2 * size <= left else left for size in sizes})
 
 
-def _l1_bound(
-    model: Model, fresh: Sample, risk: float, mu: float | None, work: Job
-) -> tuple[float, float]:
+def _l1_bound(ceiling: certify._Ceiling) -> tuple[float, float]:
     """The bound, and how much of it is owed to edges that could not be confirmed."""
-    any_source, with_mu = certify.variation_ceiling(model.pdfa._core, fresh._core, risk, mu, work)
-    if with_mu is None or with_mu[0] >= 1:
-        return 2 * any_source, 0.0
-    bound = min(any_source, with_mu[0])
-    return 2 * bound, 2 * max(bound - (with_mu[0] - with_mu[2]), 0.0)
+    bound, with_mu = usable_bound(ceiling), ceiling["with_mu"]
+    if with_mu is None or with_mu["bound"] >= 1:
+        return 2 * bound, 0.0
+    return 2 * bound, 2 * max(bound - (with_mu["bound"] - with_mu["outside"]), 0.0)
 
 
 def _drawing(generator: object) -> Callable[[int], Sample]:

@@ -1,4 +1,4 @@
-//! Bounds on the prefix L∞ from a model to any source (theorems 2 and 3). A prefix may end with END.
+//! Bounds on the prefix L∞ from a model to any source (theorems 2, 3 and 9). A prefix may end with END.
 
 use std::collections::VecDeque;
 
@@ -34,6 +34,22 @@ pub fn upper(model: &Pdfa, trie: &Trie, risk: Risk, job: &Job) -> Result<f64> {
     Ok(widest(model, trie, unseen, gap, |count| limits.rough(count)[1], job)?.0)
 }
 
+/// An upper bound that holds even if the model was made from the words.
+///
+/// Prefixes are intervals in dictionary order, so two one-sided bands cover them all at once.
+pub fn upper_for_any_model(model: &Pdfa, trie: &Trie, delta: f64, job: &Job) -> Result<f64> {
+    let size = trie.count(&trie.root()) as f64;
+    let radius = 2.0 * ((2.0 / delta).ln() / (2.0 * size)).sqrt();
+    Ok((widest_gap(model, trie, job)?.0 + radius).min(1.0))
+}
+
+/// The largest gap between a prefix's share of the words and its probability, and that prefix.
+fn widest_gap(model: &Pdfa, trie: &Trie, job: &Job) -> Result<(f64, Vec<Symbol>)> {
+    let size = trie.count(&trie.root()) as f64;
+    let gap = |count: f64, probability: f64, _| (count / size - probability).abs();
+    widest(model, trie, -1.0, gap, |count| count / size, job)
+}
+
 /// The widest prefix in the first half, and the gap that the second half proves on it.
 pub fn lower(
     model: &Pdfa,
@@ -43,12 +59,9 @@ pub fn lower(
     job: &Job,
 ) -> Result<(Witness, f64)> {
     let first = halves.words.part(&halves.first)?;
-    let size = first.total() as f64;
-    let gap = |count: f64, probability: f64, _| (count / size - probability).abs();
-    let symbols = if first.is_empty() {
-        vec![]
-    } else {
-        widest(model, &Trie::new(&first, None, job)?, -1.0, gap, |count| count / size, job)?.1
+    let symbols = match first.is_empty() {
+        true => vec![],
+        false => widest_gap(model, &Trie::new(&first, None, job)?, job)?.1,
     };
     let steps: Vec<f64> = model.path(symbols.iter().copied()).map(|e| e.probability).collect();
     let probability = if steps.len() == symbols.len() { steps.iter().product() } else { 0.0 };

@@ -2,7 +2,8 @@
 
 use super::limits::Risk;
 use crate::learn::{self, learn};
-use crate::stats::words::Halves;
+use crate::stats::words::{self, Halves};
+use crate::util::random;
 use crate::{Job, Pdfa, Result, Sample, Symbol};
 
 /// The most words, and about the most symbols, that are drawn from the model to measure an event.
@@ -10,14 +11,43 @@ const MAX_DRAWS: u64 = 1_000_000;
 const MAX_SYMBOLS: f64 = 2e7;
 /// The fewest words that are worth drawing.
 const MIN_DRAWS: u64 = 1_000;
+/// About the most steps that the rival is learned from, since learning is the costliest part.
+const RIVAL_STEPS: usize = 300_000;
 
-/// The model's probability of each row's word.
-pub fn probabilities(model: &Pdfa, words: &Sample, job: &Job) -> Result<Vec<f64>> {
-    Ok(model.log_probabilities(words, true, job)?.into_iter().map(f64::exp).collect())
+/// The distinct traces as far as the total variation reads them, each with its probability in the model.
+pub struct Outcomes {
+    words: Sample,
+    probabilities: Vec<f64>,
+    depth: Option<usize>,
+}
+
+impl Outcomes {
+    /// Those of `words`, which are distinct. A trace that reaches `depth` is cut there, and has no end.
+    pub fn new(model: &Pdfa, words: &Sample, depth: Option<usize>, job: &Job) -> Result<Self> {
+        let words = match depth {
+            Some(depth) => words::distinct(model, &words.first_events(depth), job)?,
+            None => words.clone(),
+        };
+        let logs = model.log_probabilities(&words, true, job)?;
+        Ok(Self { words, probabilities: logs.into_iter().map(f64::exp).collect(), depth })
+    }
+
+    pub fn singletons(&self) -> u64 {
+        (0..self.words.len()).filter(|&row| self.words.count(row) == 1).count() as u64
+    }
+
+    pub fn upper(&self, risk: Risk) -> f64 {
+        upper(&self.words, &self.probabilities, risk)
+    }
+
+    pub fn lower(&self, model: &Pdfa, delta: f64, seed: u64, job: &Job) -> Result<f64> {
+        let first = self.words.deal(0.5, &mut random::stream(random::derive(seed, 1), 0));
+        lower(model, self, &Halves { words: &self.words, first }, delta, seed, job)
+    }
 }
 
 /// At least the largest, over all sets of words, of the upper limit of its count less its probability.
-pub fn upper(words: &Sample, probabilities: &[f64], risk: Risk) -> f64 {
+fn upper(words: &Sample, probabilities: &[f64], risk: Risk) -> f64 {
     let mut rows: Vec<(f64, u64)> = (probabilities.iter().enumerate())
         .map(|(row, &probability)| (probability, words.count(row)))
         .collect();
@@ -58,10 +88,10 @@ fn concave_maximum(mut high: u64, value: impl Fn(u64) -> f64) -> f64 {
 }
 
 /// The better of two sets of words that the first half expects more of than the model does.
-pub fn lower(
+fn lower(
     model: &Pdfa,
+    Outcomes { probabilities, depth, .. }: &Outcomes,
     halves: &Halves,
-    probabilities: &[f64],
     delta: f64,
     seed: u64,
     job: &Job,
@@ -74,8 +104,7 @@ pub fn lower(
     let mass: f64 = frequent.clone().map(|row| probabilities[row]).sum();
     let by_counts = limits.lower(halves.second(frequent) as f64) - mass;
 
-    let length = if model.has_short_words(job)? { model.expected_length(job)? } else { f64::MAX };
-    let affordable = (MAX_SYMBOLS / (length + 1.0)) as u64;
+    let affordable = super::affordable(model, MAX_SYMBOLS, job)?;
     let draws = halves.words.total().clamp(MIN_DRAWS, MAX_DRAWS).min(affordable);
     if draws < MIN_DRAWS {
         return Ok(by_counts.max(0.0));
@@ -86,7 +115,7 @@ pub fn lower(
     if known.is_empty() {
         return Ok(by_counts.max(0.0));
     }
-    let rival = learn(&known, &learn::Options::default(), job)?;
+    let rival = learn(&known.thinned_to(RIVAL_STEPS)?, &learn::Options::default(), job)?;
     let favoured = |words: &Sample| -> Result<Vec<usize>> {
         let own = model.log_probabilities(words, true, job)?;
         let other = rival.log_probabilities(words, true, job)?;
@@ -94,7 +123,8 @@ pub fn lower(
             .filter(|&row| other[row] > own[row] || own[row].is_infinite())
             .collect())
     };
-    let drawn = favoured(&model.sample(draws as usize, seed, job)?)?.len();
+    let drawn = model.sample(draws as usize, seed, job)?;
+    let drawn = favoured(&depth.map_or(drawn.clone(), |depth| drawn.first_events(depth)))?.len();
     let seen = halves.second(favoured(halves.words)?.into_iter());
     let by_rival = limits.lower(seen as f64) - risk.among(draws).upper(drawn as f64);
     Ok(by_counts.max(by_rival).max(0.0))
@@ -115,7 +145,6 @@ mod tests {
     use rand::RngExt;
 
     use super::*;
-    use crate::util::random;
 
     #[test]
     fn the_upper_bound_is_at_least_that_of_every_set_and_little_more() {

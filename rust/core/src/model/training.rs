@@ -25,6 +25,9 @@ pub struct Training {
     /// The traces that were taken as still open.
     #[serde(default)]
     pub open: u64,
+    /// A [checksum](Sample::mark_checksum) of the marks, by which `certify` knows the sample again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mark_checksum: Option<f32>,
     /// The states whose longest waits the log was too short to show.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cut_short: Vec<StateId>,
@@ -55,6 +58,7 @@ impl Training {
             with_symbol,
             first_symbols: Some(first),
             open: open.map(|row| sample.count(row)).sum(),
+            mark_checksum: sample.mark_checksum(),
             ..Self::default()
         }
     }

@@ -6,6 +6,7 @@
 //! each of the others a likelihood ratio bounds the Hellinger distance within the graph.
 
 mod order;
+mod refute;
 mod suffixes;
 
 use order::Order;
@@ -19,7 +20,7 @@ use crate::{Job, Pdfa, Result, Sample, StateId, Symbol};
 const ROUNDING: f64 = 2e-9;
 
 /// The bound, and how much of the model it rests on.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize)]
 pub struct Coverage {
     /// The total variation is at most this.
     pub bound: f64,
@@ -27,6 +28,8 @@ pub struct Coverage {
     pub edges: usize,
     /// The share of the words that take some other edge.
     pub outside: f64,
+    /// Whether the words contradict μ, so that the bound must not be used.
+    pub is_refuted: bool,
 }
 
 /// What changes when one more edge is allowed.
@@ -34,8 +37,8 @@ pub struct Coverage {
 struct Level {
     /// The suffixes after the edge, in the words that took only earlier edges until then.
     suffixes: Vec<Suffix>,
-    /// The words that now end within the graph.
-    ended: u64,
+    /// The rows that now end within the graph.
+    ended: Vec<usize>,
     /// The words that now meet a step which the model forbids. Their steps are taken back.
     dropped: u64,
     steps: FxHashMap<(StateId, Symbol), i128>,
@@ -44,28 +47,39 @@ struct Level {
 /// For each state, the suffix from each word's first visit, and the level that the visit needs.
 type Arrivals = Vec<Vec<(usize, Suffix)>>;
 
-pub fn upper(model: &Pdfa, words: &Sample, mu: f64, delta: f64, job: &Job) -> Result<Coverage> {
+/// The bound. If it is below `useful`, then μ is also put to the test.
+pub fn upper(
+    model: &Pdfa,
+    words: &Sample,
+    mu: f64,
+    delta: f64,
+    useful: f64,
+    job: &Job,
+) -> Result<Coverage> {
     let (total, risk) = (words.total(), Risk::new(delta / 4.0));
     // An edge with fewer than 1/μ words cannot pass its test.
     let order = Order::new(model, 1.0 / (mu * total as f64), job)?;
     let (levels, arrivals) = walk(model, words, &order, job)?;
 
+    let within = |state: usize, level: usize| -> Vec<Suffix> {
+        arrivals[state].iter().filter(|arrival| arrival.0 <= level).map(|a| a.1).collect()
+    };
     let mut passed = 0;
     for (edge, level) in order.edges.iter().zip(&levels[1..]) {
-        let known = arrivals[edge.target.index()].iter().filter(|arrival| arrival.0 <= passed);
-        let known = known.map(|arrival| arrival.1);
-        if !edge.founds_target && !are_close(words, &level.suffixes, known, mu, risk, job)? {
+        let known = || within(edge.target.index(), passed);
+        if !edge.founds_target && !are_close(words, [&level.suffixes, &known()], mu, risk, job)? {
             break;
         }
         passed += 1;
     }
 
-    let mut found = Coverage { bound: 0.0, edges: passed, outside: 0.0 };
+    let mut found = Coverage { bound: 0.0, edges: passed, outside: 0.0, is_refuted: false };
     let (mut ratio, mut kept, mut outside) = (LikelihoodRatio::default(), total, total);
     for (number, level) in levels.iter().enumerate() {
         job.check()?;
         level.steps.iter().for_each(|(&step, &change)| ratio.add(model, step, change));
-        (kept, outside) = (kept - level.dropped, outside - level.ended);
+        kept -= level.dropped;
+        outside -= level.ended.iter().map(|&row| words.count(row)).sum::<u64>();
         if number == passed {
             found.outside = outside as f64 / total as f64;
         }
@@ -75,6 +89,12 @@ pub fn upper(model: &Pdfa, words: &Sample, mu: f64, delta: f64, job: &Job) -> Re
             let bound = within + risk.among(total).upper(outside as f64);
             found.bound = found.bound.max(bound.min(1.0));
         }
+    }
+    if found.bound < useful {
+        let inside: Vec<usize> = levels[..=passed].iter().flat_map(|l| &l.ended).copied().collect();
+        let states = (0..arrivals.len()).map(|state| within(state, passed)).collect();
+        found.is_refuted = refute::has_near_states(model, words, states, mu, job)?
+            || refute::has_hidden_states(model, &words.select(&inside)?, job)?;
     }
     Ok(found)
 }
@@ -102,7 +122,7 @@ fn walk(model: &Pdfa, words: &Sample, order: &Order, job: &Job) -> Result<(Vec<L
             }
             *here.steps.entry((state, symbol)).or_default() += i128::from(count);
             if symbol == Symbol::END {
-                here.ended += count;
+                here.ended.push(row);
             }
             let Some(&rank) = rank else { break };
             if rank > level {

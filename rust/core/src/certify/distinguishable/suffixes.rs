@@ -1,6 +1,6 @@
-//! The test that two samples of suffixes come from sources less than μ apart in prefix L∞.
+//! Tests that two samples of suffixes come from sources that differ, or are less than μ apart.
 
-use crate::certify::limits::Risk;
+use crate::certify::limits::{Limits, Risk};
 use crate::{Job, Result, Sample, Symbol};
 
 /// A row of the words, from a position on.
@@ -29,13 +29,41 @@ fn counts(readers: &[Reader]) -> [u64; 2] {
 /// For sources that are `mu` apart, that has at most twice the risk, even if the samples share words.
 pub fn are_close(
     words: &Sample,
-    first: &[Suffix],
-    second: impl Iterator<Item = Suffix>,
+    samples: [&[Suffix]; 2],
     mu: f64,
     risk: Risk,
     job: &Job,
 ) -> Result<bool> {
-    let sides = first.iter().map(|&suffix| (0, suffix)).chain(second.map(|suffix| (1, suffix)));
+    let may_lead = |[a, b]: [(Limits, f64); 2]| {
+        a.0.rough(a.1)[1] - b.0.rough(b.1)[0] >= mu && a.0.upper(a.1) - b.0.lower(b.1) >= mu
+    };
+    any_prefix(words, samples, mu, risk, may_lead, job).map(|found| !found)
+}
+
+/// Whether the samples' limits are apart on some prefix that may have a probability of `least` or more.
+pub fn differ(
+    words: &Sample,
+    samples: [&[Suffix]; 2],
+    least: f64,
+    risk: Risk,
+    job: &Job,
+) -> Result<bool> {
+    let leads = |[a, b]: [(Limits, f64); 2]| a.0.lower(a.1) > b.0.upper(b.1);
+    any_prefix(words, samples, least, risk, leads, job)
+}
+
+/// Whether `holds` of the two samples' limits and counts, in either order, at some prefix.
+///
+/// A prefix is not made longer once both its upper limits are below `least`.
+fn any_prefix(
+    words: &Sample,
+    samples: [&[Suffix]; 2],
+    least: f64,
+    risk: Risk,
+    holds: impl Fn([(Limits, f64); 2]) -> bool,
+    job: &Job,
+) -> Result<bool> {
+    let sides = (0..).zip(samples).flat_map(|(side, own)| own.iter().map(move |&s| (side, s)));
     let mut readers: Vec<Reader> = sides
         .map(|(side, Suffix { row, start })| {
             let (rest, count) = (&words.word(row)[start..], words.count(row));
@@ -43,9 +71,13 @@ pub fn are_close(
         })
         .collect();
     let limits = counts(&readers).map(|size| risk.among(size));
-    // A prefix that one sample lacks, or both do.
-    if limits.iter().any(|limits| limits.upper(0.0) >= mu) {
-        return Ok(false);
+    let either = |counts: [f64; 2]| {
+        let [a, b] = [0, 1].map(|side| (limits[side], counts[side]));
+        holds([a, b]) || holds([b, a])
+    };
+    // A prefix that neither sample has.
+    if either([0.0; 2]) {
+        return Ok(true);
     }
     let mut open = vec![readers.as_mut_slice()];
     while let Some(group) = open.pop() {
@@ -56,18 +88,14 @@ pub fn are_close(
         group.sort_unstable_by_key(|reader| reader.last);
         for child in group.chunk_by_mut(|a, b| a.last == b.last) {
             let counts = counts(child).map(|count| count as f64);
-            let rough = [0, 1].map(|side| limits[side].rough(counts[side]));
-            let may_lead = |a: usize, b: usize| {
-                rough[a][1] - rough[b][0] >= mu
-                    && limits[a].upper(counts[a]) - limits[b].lower(counts[b]) >= mu
-            };
-            if may_lead(0, 1) || may_lead(1, 0) {
-                return Ok(false);
+            if either(counts) {
+                return Ok(true);
             }
-            if child[0].last != Symbol::END && rough[0][1].max(rough[1][1]) >= mu {
+            let is_heavy = (0..2).any(|side| limits[side].rough(counts[side])[1] >= least);
+            if child[0].last != Symbol::END && is_heavy {
                 open.push(child);
             }
         }
     }
-    Ok(true)
+    Ok(false)
 }

@@ -1,7 +1,7 @@
 //! Samples that the learner derives from the user's: with one more event, or cut down to a size.
 
 use super::{Marks, Sample, Times};
-use crate::{Result, Symbol};
+use crate::{Ending, Result, Symbol};
 
 /// An event that is added to the end of a row.
 #[derive(Clone, Copy, Debug)]
@@ -79,6 +79,18 @@ impl Sample {
             counts.extend((0..pieces).map(|piece| (count + piece) / pieces));
         }
         Self { counts: None, ..self.clone() }.select(&rows)?.with_counts(counts)
+    }
+
+    /// The symbols and counts of the rows, each cut to `depth` events. A row that has so many is open.
+    pub fn first_events(&self, depth: usize) -> Self {
+        let (mut symbols, mut offsets, mut endings) = (vec![], vec![0], vec![]);
+        for (row, word) in self.words().enumerate() {
+            symbols.extend_from_slice(&word[..word.len().min(depth)]);
+            offsets.push(symbols.len());
+            endings.push(if word.len() >= depth { Ending::Open } else { self.ending(row) });
+        }
+        let cut = Self::from_valid(self.alphabet.clone(), symbols, offsets);
+        Self { counts: self.counts.clone(), endings: Some(endings.into()), ..cut }
     }
 
     /// Whether the events are activities, whose marks are the times that they took until their own time.

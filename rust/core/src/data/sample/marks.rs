@@ -91,3 +91,26 @@ impl Marks {
         }
     }
 }
+
+impl Sample {
+    /// A number that two samples of a source seldom share, whatever the order of the rows.
+    ///
+    /// It is the mean size of the real marks, or the chance that two marks have the same category.
+    pub fn mark_checksum(&self) -> Option<f32> {
+        let categories = self.marks()?.categories.as_ref();
+        let (mut sums, mut total) = (vec![0.0; categories.map_or(1, |names| names.len())], 0.0);
+        for row in 0..self.len() {
+            let count = self.count(row) as f64;
+            for &mark in self.word_marks(row).iter().filter(|mark| !mark.is_nan()) {
+                total += count;
+                match categories {
+                    Some(_) => sums[mark as usize] += count,
+                    None => sums[0] += count * mark.abs(),
+                }
+            }
+        }
+        let power = if categories.is_some() { 2 } else { 1 };
+        let checksum = sums.iter().map(|sum| (sum / total).powi(power)).sum::<f64>() as f32;
+        checksum.is_finite().then_some(checksum)
+    }
+}

@@ -6,9 +6,11 @@
 //! word gives one visit at most, chosen without looking ahead, so the visits are independent and
 //! nothing needs to be simulated.
 
+mod contexts;
 mod features;
 mod screen;
 
+pub use contexts::ContextMisfit;
 use features::Memory;
 pub use features::{Future, Past};
 pub use screen::Claim;
@@ -54,6 +56,19 @@ pub struct Misfit {
     pub pvalue: f64,
 }
 
+/// The test of every visit against the last few symbols. It shares its risk with [`test()`].
+pub fn test_contexts(
+    model: &Pdfa,
+    sample: &Sample,
+    effort: Effort,
+    job: &Job,
+) -> Result<Vec<ContextMisfit>> {
+    match effort.read.is_finite() {
+        true => contexts::test(model, sample, effort.read, job),
+        false => contexts::test(model, &distinct(model, sample, job)?, effort.read, job),
+    }
+}
+
 /// The clearest tested claim about each of some states, the clearest first.
 pub fn test(
     model: &Pdfa,
@@ -86,7 +101,7 @@ pub fn test(
     for (rank, misfit) in (1..).zip(&mut misfits) {
         let table = TwoByTwo::new(misfit.hits.map(|n| n as f64), misfit.sizes.map(|n| n as f64));
         let table = if misfit.claim.likelier { table } else { table.swapped() };
-        // Bonferroni's correction, with weights 1 / (rank · (rank + 1)), whose sum is below 1.
+        // Bonferroni's correction, with weights 1 / (rank · (rank + 1)), which leave 1/13 of the risk.
         misfit.pvalue = (table.fisher_pvalue() * f64::from(rank * (rank + 1))).min(1.0);
     }
     misfits.sort_by(|a, b| a.pvalue.total_cmp(&b.pvalue));
