@@ -7,6 +7,7 @@ from scipy import stats
 from tests.support.automata import REBER, TWO_STATE, random_pdfa
 from tests.support.dense_model import SMOOTHED, Dense
 from tests.support.marked_automata import TIMED, TRANSDUCER, without_clock
+from tests.support.sources import edges_covered
 
 COLUMNS = ["state", "symbol", "next_state", "probability", "low", "high", "count", "visits"]
 
@@ -32,6 +33,13 @@ def test_intervals_are_wilsons_and_cover():
         frame = REBER.refit(REBER.sample(200, seed=seed)).to_frame()
         covered += ((frame["low"] <= true) & (true <= frame["high"])).to_list()[1:]
     assert 0.92 < np.mean(covered) < 0.98
+
+
+def test_intervals_cover_on_graphs_that_the_same_traces_chose():
+    source = random_pdfa(0, 10, 4)
+    everything = source.sample_counts(30_000, seed=100)
+    covered = [edges_covered(learn(source.sample(300, seed=s)), everything) for s in range(12)]
+    assert 0.95 < np.mean(np.concatenate(covered)) < 0.995
 
 
 @pytest.mark.parametrize("name", SMOOTHED)

@@ -76,7 +76,8 @@ def _summed_up(marks: Marks) -> list[float | None] | str | None:
 def _steps(model: Model, expected: Flow, flow: Flow, walks: Sequence[Walk]) -> list[list[Any]]:
     """State, symbol, target, traffic, interval, counts, fitted marks and observed marks."""
     keys = [(step.state, step.symbol, step.probability) for step in flow.steps]
-    bounds = zip(*intervals(model._graph, keys), strict=True) if model._estimated() else None
+    limits = intervals(model._graph, model.report, keys)
+    bounds = zip(*limits, strict=True) if limits else None
 
     def row(step: Step) -> list[Any]:
         return [

@@ -144,11 +144,7 @@ class Model(Questions):
 
         sample = None if sample is None else self._as_sample(sample)
         marks = self._core if self.mark_kind == "real" else None
-        return edge_frame(self._graph, marks, sample, self._estimated())
-
-    def _estimated(self) -> bool:
-        """Whether the counts on the edges gave the probabilities."""
-        return self._graph.learned and not (self._report and self._report.method == "adjust")
+        return edge_frame(self._graph, marks, sample, self._report)
 
     def state_frame(self, sample: Words | None = None) -> DataFrame:
         """A polars data frame with a row per state.

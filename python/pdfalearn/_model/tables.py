@@ -18,11 +18,18 @@ from .._util import polars as pl
 from .._util.job import job
 from .._util.text import symbol_name
 from .flow import seldom_marked
+from .report import Report
 from .transitions import Graph
 from .walk import step_counts
 
 # The standard score of a 95% interval.
 _Z = 1.959963984540054
+# Wilson's lower limit is too high for up to three hits. These are exact for a Poisson count.
+_FEW_HITS = np.array([0.0, 0.0253, 0.2422, 0.6187, np.inf])
+# The learner sends an edge to the state that its traces happen to fit, so a state's counts are
+# worth less than fresh ones. The variance grows by up to this many times itself, and by half as
+# much if each edge into the state has so many traces.
+_EXCESS_VARIANCE, _HALF_SURE = 2.5, 300
 # A state's name has at most this many symbols.
 _NAMED = 3
 # The most symbols in the examples of all states together.
@@ -34,9 +41,9 @@ _ACTIVITY = ["working", "waiting"]
 
 
 def edge_frame(
-    graph: Graph, marks: _native.Model | None, sample: Sample | None, estimated: bool
+    graph: Graph, marks: _native.Model | None, sample: Sample | None, report: Report | None
 ) -> pl.DataFrame:
-    """`marks` has any real marks. `estimated` says that the counts gave the probabilities."""
+    """`marks` has any real marks, and `report` says how the model was made."""
     taken = None if sample is None else _count(graph, sample)
     edges, counts = [], []
     for state in range(graph.nb_states):
@@ -53,10 +60,8 @@ def edge_frame(
     frame = pl.DataFrame(edges, schema=_EDGE, orient="row")
     steps = [edge[:2] for edge in edges]
     states, probabilities = frame["state"].to_numpy(), frame["probability"].to_numpy()
-    columns = dict.fromkeys(["low", "high"], np.full(len(edges), np.nan))
-    if estimated:
-        low, high = intervals(graph, [(state, index, p) for state, index, _, p in edges])
-        columns = {"low": low, "high": high}
+    limits = intervals(graph, report, [(state, index, p) for state, index, _, p in edges])
+    columns = dict(zip(("low", "high"), limits or [np.full(len(edges), np.nan)] * 2, strict=True))
     if sample is not None and taken is not None:
         counts = [taken[step] for step in steps]
         columns["visits"] = np.array(counts, dtype=float) / sample.total
@@ -90,9 +95,11 @@ def edge_frame(
 
 
 def intervals(
-    graph: Graph, steps: Sequence[tuple[int, int | None, float]]
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The ends of a 95% interval for each `(state, index, probability)`, from the counts."""
+    graph: Graph, report: Report | None, steps: Sequence[tuple[int, int | None, float]]
+) -> tuple[NDArray[np.float64], NDArray[np.float64]] | None:
+    """The ends of a 95% interval for each `(state, index, probability)`, if counts gave those."""
+    if not graph.learned or (report and report.method == "adjust"):
+        return None
     stored = [
         {edge.index: edge.count for edge in graph.core.stored(q)}
         for q in range(graph.nb_states + 1)
@@ -104,9 +111,24 @@ def intervals(
     training, share = graph.training, 1.0
     if training is not None and training["originals"]:
         share = training["originals"] / max(training["traces"], training["originals"])
-    low, high = _wilson(share * hits, share * trials)
+    worth = np.full(len(stored), share)
+    if not (report and report.method == "refit"):
+        worth /= 1 + _EXCESS_VARIANCE * _doubtful_visits(graph, share) / np.maximum(
+            np.array(visits, float), 1
+        )
+    worth = worth[[state for state, _, _ in steps]]
+    low, high = _lower(hits, trials, worth), 1 - _lower(trials - hits, trials, worth)
     probabilities = [probability for _, _, probability in steps]
     return np.minimum(low, probabilities), np.maximum(high, probabilities)
+
+
+def _doubtful_visits(graph: Graph, share: float) -> NDArray[np.float64]:
+    """For each state, about how many of its visits come by edges that might lead elsewhere."""
+    doubtful = np.zeros(graph.nb_states + 1)
+    for state in range(graph.nb_states):
+        for edge in graph.core.stored(state):
+            doubtful[edge.next] += edge.count * _HALF_SURE / (share * edge.count + _HALF_SURE)
+    return doubtful
 
 
 def state_frame(graph: Graph, sample: Sample | None) -> pl.DataFrame:
@@ -226,12 +248,15 @@ def _activities(
     return dict(zip(_ACTIVITY, np.reshape(rows, (-1, 2)).T, strict=True)) if times else {}
 
 
-def _wilson(
-    hits: NDArray[np.float64], trials: NDArray[np.float64]
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Wilson's score interval for each share; from 0 to 1 without any trials."""
-    radius = _Z * np.sqrt(hits * (trials - hits) / np.maximum(trials, 1) + _Z**2 / 4)
-    low, high = (
-        np.clip((hits + _Z**2 / 2 + r) / (trials + _Z**2), 0, 1) for r in (-radius, radius)
-    )
-    return low, high
+def _lower(
+    hits: NDArray[np.float64], trials: NDArray[np.float64], worth: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """The lower end of Wilson's interval, as Brown, Cai and DasGupta (2001) modify it.
+
+    Each trial counts as `worth` independent ones.
+    """
+    share, size = hits / np.maximum(trials, 1), worth * trials
+    radius = _Z * np.sqrt(size * share * (1 - share) + _Z**2 / 4)
+    wilson = (size * share + _Z**2 / 2 - radius) / (size + _Z**2)
+    poisson = _FEW_HITS[np.minimum(hits, len(_FEW_HITS) - 1).astype(int)] / np.maximum(trials, 1)
+    return np.asarray(np.clip(wilson, 0, poisson))
