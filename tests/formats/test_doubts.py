@@ -173,6 +173,12 @@ def test_folders(saved):
         read(folder, per_file=True, case="id")
 
 
+def test_rotated_and_packed_logs_are_of_one_kind(saved):
+    for name in ("a.log", "a.log.1", "a.log-20240501.gz", "a" + "-1" * 60 + ".log"):
+        path = saved("a b\n", f"all/{name}")
+    assert len(read(path.parent)) == 4
+
+
 def test_comments(saved, table):
     text = (
         "# made by\r\n" * 150 + "case,activity\r\n1,a\r\n# note, and more, and more\r\n\r\n1,\r\n"

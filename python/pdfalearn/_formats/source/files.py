@@ -78,4 +78,4 @@ def _is_parquet(path: Path) -> bool:
 
 def _kind(path: Path) -> str:
     """Its suffix, without what packing and the rotation of logs add."""
-    return Path(re.sub(r"([.-][\d_-]+)*(\.gz)?$", "", path.name.lower())).suffix or "no suffix"
+    return Path(re.sub(r"([.-][\d._-]*)?(\.gz)?$", "", path.name.lower())).suffix or "no suffix"
