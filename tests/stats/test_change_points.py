@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+from matplotlib.dates import date2num
 from pdfalearn import Sample, change_points, read, words_needed
 
 from tests.support.automata import REBER, random_pdfa
@@ -229,9 +230,10 @@ def test_the_result_carries_ids_and_times_into_its_text_frame_and_plot():
     assert pickle.loads(pickle.dumps(result)) == result
     ax = result.plot()
     ax.figure.canvas.draw()
+    first, changed, last = date2num(sample.start_times[[0, 70, -1]])
     assert np.array(ax.collections[0].get_segments()).tolist() == [
-        [[0, 0], [70, 0]],
-        [[70, 1], [100, 1]],
+        [[first, 0], [changed, 0]],
+        [[changed, 1], [last, 1]],
     ]
     for quiet in (sample[:70], [[]]):
         change_points(quiet).plot().figure.canvas.draw()

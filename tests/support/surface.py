@@ -50,7 +50,9 @@ def members(kind):
             found[f".{name}"] = None
         elif not name.startswith("_"):
             value = getattr(kind, name, None)
-            found[f".{name}"] = parameters(value) if inspect.isroutine(value) else None
+            found[f".{name}"] = (
+                parameters(value) if inspect.isroutine(value) and callable(value) else None
+            )
     return found
 
 
