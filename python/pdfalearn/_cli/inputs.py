@@ -85,10 +85,11 @@ def add_read_options(parser: argparse.ArgumentParser, **flags: str) -> None:
     )
     add(
         "--no-saved-options",
-        action="store_true",
+        dest="like",
+        action="store_false",
+        default=None,
         help="do not read as the data of a saved model, detector or predictor was read",
     )
-    parser.set_defaults(like=None)
 
 
 def given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
@@ -132,7 +133,8 @@ def read_sample(path: str, arguments: argparse.Namespace) -> pdfalearn.Sample:
 
 def read_like(owner: Saved, arguments: argparse.Namespace) -> None:
     """The command reads its files as the data of `owner` was read, unless flags say otherwise."""
-    arguments.like = None if arguments.no_saved_options else owner
+    if arguments.like is not False:
+        arguments.like = owner
     if owner._templates or arguments.templates:
         arguments.templates = owner
 

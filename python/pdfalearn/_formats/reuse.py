@@ -96,7 +96,7 @@ def _plain(value: object) -> Any:
 
 def saved_options(like: Any) -> SavedOptions:
     """Those of a sample or of something learned from one, with its templates."""
-    if like is None:
+    if like is None or like is False:
         return SavedOptions()
     if not hasattr(like, "_options"):
         kinds = "a sample, a model, a detector or a predictor"
