@@ -1,5 +1,7 @@
 """The command `report`."""
 
+from __future__ import annotations
+
 import argparse
 import sys
 
