@@ -6,6 +6,7 @@ import tempfile
 import time
 import uuid
 from argparse import ArgumentParser
+from collections import Counter
 from pathlib import Path
 
 import dask
@@ -15,12 +16,13 @@ import pdfalearn.dask
 import polars as pl
 import pyarrow.parquet
 from distributed import Client, LocalCluster
-from pdfalearn import PDFA, Sample, learn
+from pdfalearn import PDFA
 
 from benches.support.common import (
     print_table,
     scaled,
 )
+from tests.support.processes import DAY, on_day
 
 WORKERS = 2
 WORKER_BYTES = 10**9
@@ -36,25 +38,36 @@ STEPS = {
 TARGET = PDFA(4, 7, STEPS, symbols=sorted({name for row in STEPS.values() for name in row}))
 
 
-def write_log(folder: Path, files: int) -> tuple[Sample, int]:
-    """Writes cases that each span two files. Returns their traces, and the size in Arrow."""
-    rng, traces, waiting, size = np.random.default_rng(0), Sample([]), None, 0
+def write_log(folder: Path, files: int) -> dict[str, float]:
+    """Writes a year's export of cases that each span two files. A tenth or so are still open.
+
+    Returns its sizes, and the mean time that its cases really took.
+    """
+    rng, waiting, totals = np.random.default_rng(0), None, Counter[str]()
     for number in range(files):
         sample = TARGET.sample(CASES_PER_FILE, seed=number)
-        traces += sample
         ids = pl.Series([str(uuid.UUID(bytes=rng.bytes(16))) for _ in range(len(sample))])
-        events = sample.to_frame()
-        times = pl.Series("time", np.arange(len(events))).cast(pl.Datetime("ms"))
-        events = events.with_columns(times, case=ids.gather(events["case"]))
+        events, lengths = sample.to_frame(), np.diff(sample.offsets)
+        # Each case has a pace of its own, so the model needs its clock.
+        days = np.repeat(rng.lognormal(1, 0.5, len(sample)), lengths) * rng.gamma(
+            4, 0.25, len(events)
+        )
+        days[sample.offsets[:-1]] = 0
+        totals["days"] += days.sum()
+        days[sample.offsets[:-1]] = rng.uniform(0, 365, len(sample))
+        days = events.select(pl.lit(pl.Series(days)).cum_sum().over("case")).to_series().to_numpy()
+        events = events.with_columns(time=on_day(days), case=ids.gather(events["case"]))
+        events = events.filter(days <= 365)
+        totals["open"] += len(sample) - (events["symbol"] == "close the order").sum()
         table = events if waiting is None else pl.concat([waiting, events])
         if number < files - 1:
             waiting, table = events.gather_every(2, 1), table[: -len(events)]
             table = pl.concat([table, events.gather_every(2)])
         arrow = table.to_arrow()
-        size += arrow.nbytes
+        totals.update(bytes=arrow.nbytes, events=len(events))
         path = folder / f"{number:04}.parquet"
         pyarrow.parquet.write_table(arrow, path, compression="none", use_dictionary=False)
-    return traces, size
+    return {**totals, "days": totals["days"] / (files * CASES_PER_FILE)}
 
 
 def peak_bytes() -> int:
@@ -67,7 +80,7 @@ def peak_bytes() -> int:
 def learning(files: int, memory_budget: int) -> None:
     dask.config.set(SMALL_WORKERS)
     with tempfile.TemporaryDirectory() as folder:
-        traces, in_memory = write_log(Path(folder), files)
+        truth = write_log(Path(folder), files)
         on_disk = sum(path.stat().st_size for path in Path(folder).iterdir())
         cluster = LocalCluster(
             n_workers=WORKERS,
@@ -78,20 +91,26 @@ def learning(files: int, memory_budget: int) -> None:
         )
         with cluster, Client(cluster) as client:
             workers, start = set(client.nthreads()), time.perf_counter()
+            before = sum(client.run(time.process_time).values()), time.process_time()
             frame = dask.dataframe.read_parquet(folder)
-            model = pdfalearn.dask.learn(frame, memory_budget=memory_budget, seed=0)
+            model = pdfalearn.dask.learn(frame, durations=True, memory_budget=memory_budget, seed=0)
             elapsed, peaks = time.perf_counter() - start, client.run(peak_bytes)
+            on_workers = sum(client.run(time.process_time).values()) - before[0]
+            here = time.process_time() - before[1]
     rows = {
-        "events": f"{len(traces.codes):,}",
+        "events": f"{truth['events']:,}",
         "Parquet on disk, uncompressed": f"{on_disk / 1e6:,.0f} MB",
-        "the same in memory": f"{in_memory / 1e6:,.0f} MB",
+        "the same in memory": f"{truth['bytes'] / 1e6:,.0f} MB",
         "workers' memory limit": f"{WORKERS} × {WORKER_BYTES / 1e6:.0f} MB",
         "largest worker's peak": f"{max(peaks.values()) / 1e6:.0f} MB",
         "workers restarted": len(workers - set(peaks)),
         "seconds": f"{elapsed:.0f}",
-        "events a second and worker": f"{len(traces.codes) / elapsed / WORKERS:,.0f}",
+        "events a second and worker": f"{truth['events'] / elapsed / WORKERS:,.0f}",
+        "events a CPU second of the workers": f"{truth['events'] / on_workers:,.0f}",
+        "CPU seconds of the calling process": f"{here:.1f}",
         "structure from": model.report.details["structure_from"],
-        "equals the model of one machine": model == learn(traces),
+        "open cases: found, truth": f"{model.report.open_cases:,}, {truth['open']:,}",
+        "mean days: model, truth": f"{model.time_to().mean / DAY:.2f}, {truth['days']:.2f}",
     }
     print_table(["Learning on a cluster", ""], rows.items())
 

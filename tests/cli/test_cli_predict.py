@@ -7,12 +7,14 @@ from pdfalearn import Predictor, load, read
 from pdfalearn._cli import main
 from polars.testing import assert_frame_equal
 
-from tests.support.loans import FINAL, HOUR, OPENING, loans, until
+from tests.support.loans import loans, until
+from tests.support.processes import events_of, on_day
 
 pytestmark = pytest.mark.usefixtures("logs")
 
 ATTRIBUTES = "--attributes amount --attributes channel --event-attributes score"
 OPTIONS = {"durations": True, "attributes": ["amount", "channel"], "event_attributes": "score"}
+CASES = Path(__file__).parents[1] / "formats/cases"
 NOW = "2024-01-01T00:00"
 
 
@@ -71,18 +73,54 @@ def test_rules_and_evaluation(capsys):
     assert json.loads(capsys.readouterr().out)["mae"] == pytest.approx(expected.mae)
 
 
-def test_open_cases_in_the_history_are_noticed(capsys):
-    log = loans(300).filter(pl.col("time") < OPENING + 300 * HOUR)
-    running = log.filter(~pl.col("activity").last().over("case").is_in(FINAL))
-    write_log("past.csv", log)
-    write_log("open.csv", running)
-    assert predict("past.csv open.csv") == 0
-    assert "--with-open" in capsys.readouterr().err
-    for flags in "--with-open", " ".join(f"--final {symbol}" for symbol in FINAL):
-        assert predict(f"past.csv open.csv --json {flags}") == 0
-        printed = capsys.readouterr()
-        assert "warning" not in printed.err
-        assert all(row["next"] for row in json.loads(printed.out))
+@pytest.mark.parametrize("flags", ["", "--with-open", "--final close"])
+@pytest.mark.parametrize("listed", ["all the open cases", "ten of them", "every case"])
+def test_open_cases_in_the_history_are_not_learned_as_ended(capsys, flags, listed):
+    def slow(rng):
+        yield from [("open", 0), ("check", 0.001), ("close", rng.uniform(700, 900))]
+
+    log = events_of(slow, 300).filter(pl.col("time") <= on_day(1000))
+    running = log.filter(pl.len().over("case") < 3)
+    log.write_csv("past.csv")
+    {"ten of them": running[-20:], "every case": log}.get(listed, running).write_csv("open.csv")
+    if (flags, listed) == ("--with-open", "every case"):
+        assert predict("past.csv open.csv --with-open") == 2
+        assert "no finished case" in capsys.readouterr().err
+        return
+    assert predict(f"past.csv open.csv --json --outcome close {flags}") == 0
+    printed = capsys.readouterr()
+    assert "warning" not in printed.err
+    youngest = json.loads(printed.out)[-1]
+    assert youngest["next"] == "close"
+    assert youngest["p_close"] > 0.95
+
+
+def test_the_file_of_running_cases_shows_what_the_times_cannot(capsys):
+    """All cases start together, so nothing can be inferred."""
+    steps = [(case, "open", "2024-01-01T00:00") for case in range(100)]
+    closed = [(case, "close", f"2024-01-01T10:{case:02}") for case in range(10)]
+    for path, rows in ("past.csv", steps + closed), ("open.csv", steps[10:]):
+        pl.DataFrame(rows, schema=["case", "activity", "time"], orient="row").write_csv(path)
+    assert predict("past.csv open.csv --json --outcome close") == 0
+    assert json.loads(capsys.readouterr().out)[0]["p_close"] > 0.97
+
+
+@pytest.mark.parametrize(
+    ("flags", "seconds"),
+    [
+        ("", 6900),
+        ("--now 2024-06-03T09:10", 3300),
+        ("--timezone Asia/Tokyo --now 2024-06-03T09:10", 3300),
+        ("--timezone Asia/Tokyo --now 2024-06-03T00:10Z", 3300),
+    ],
+)
+def test_activities_wait_between_their_steps(capsys, flags, seconds):
+    """A saved predictor keeps the zone, and takes `--now` in it too."""
+    past, running = (str(CASES / f"waits_between_steps{end}.csv") for end in ("", "_open"))
+    fitting = [past, running, "--start", "start time", "-o", "saved.json", *flags.split()]
+    for command in fitting, ["saved.json", running, *flags.split()[-2:]]:
+        assert main(["predict", *command, "--json"]) == 0
+        assert json.loads(capsys.readouterr().out)[0]["remaining"] == seconds
 
 
 def test_an_id_does_not_become_a_formula():

@@ -36,6 +36,10 @@ def check_monitor(saved, expected):
 def check_predictor(saved, expected):
     found = saved.predict(Sample(expected["words"], marks=expected["marks"]))
     assert_frame_equal(found, pl.DataFrame(expected["predictions"], schema=found.schema))
+    if "now" in expected:
+        events = pl.DataFrame(expected["events"]).with_columns(pl.from_epoch("time"))
+        found = saved.predict(Sample.from_frame(events, durations=True), now=expected["now"])
+        assert_frame_equal(found, pl.DataFrame(expected["after_waiting"], schema=found.schema))
 
 
 def check_scores(saved, expected):

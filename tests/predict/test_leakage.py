@@ -69,17 +69,17 @@ def test_a_case_attribute_filled_in_at_the_end_is_a_trap_that_ignore_avoids(pred
 
 
 def test_the_workload_counts_only_what_had_happened(past):
-    from pdfalearn._predict.times import open_cases
+    from pdfalearn._predict.times import workload
 
     log = past.filter(pl.col("case") < 200)
     spans = log.group_by("case").agg(first=pl.col("time").min(), last=pl.col("time").max())
     expected = [len(spans.filter(pl.lit(time).is_between("first", "last"))) for time in log["time"]]
-    assert open_cases(as_cases(log), np.zeros(200, bool), None).tolist() == expected
+    assert workload(as_cases(log), np.zeros(200, bool), None).tolist() == expected
 
     is_past = log["time"] <= OPENING + 150 * HOUR
     cut = as_cases(log.filter(is_past))
     running = np.array([word[-1] not in ("reject", "cancel", "pay") for word in cut])
-    assert open_cases(cut, running, None).tolist() == pl.Series(expected).filter(is_past).to_list()
+    assert workload(cut, running, None).tolist() == pl.Series(expected).filter(is_past).to_list()
 
 
 def test_guards_may_count_the_open_cases():

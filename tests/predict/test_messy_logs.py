@@ -101,10 +101,12 @@ def cut_off():
 
 def test_unfinished_cases_are_not_learned_to_end(cut_off, bare):
     running = bare([["apply"], ["apply", "check", "offer"]])
-    assert Predictor.fit(cut_off, outcomes="check").predict(running)["p_check"][0] < 0.92
-    found = Predictor.fit(cut_off, outcomes="check", final=FINAL).predict(running)
-    assert found["p_check"][0] > 0.99
-    assert found["p_next"][0] > 0.99
+    naive = Predictor.fit(cut_off, outcomes="check", unfinished=False)
+    assert naive.predict(running)["p_check"][0] < 0.92
+    for final in FINAL, None:
+        found = Predictor.fit(cut_off, outcomes="check", final=final).predict(running)
+        assert found["p_check"][0] > 0.99
+        assert found["p_next"][0] > 0.99
 
 
 def test_unfinished_cases_keep_the_slow_ones_in_view(cut_off, fresh):

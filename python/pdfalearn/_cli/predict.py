@@ -10,7 +10,6 @@ from typing import Any
 import pdfalearn
 
 from .._util import checks
-from .._util.messages import warn
 from .._util.text import counted
 from . import inputs, output
 
@@ -35,7 +34,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", metavar="FILE", help="where to save the predictor")
     add(
         "--outcome",
-        "--outcomes",
         metavar="SYMBOL",
         action="append",
         help="predict whether this is still to come: give it once for each",
@@ -157,29 +155,44 @@ def _fit(
     history: pdfalearn.Sample, running: pdfalearn.Sample | None, arguments: argparse.Namespace
 ) -> tuple[pdfalearn.Predictor, pdfalearn.Sample | None]:
     """Also gives the finished cases, if the predictor counts the workload among them."""
-    from .._predict.cases import unfinished_rows
+    from .._predict.cases import open_rows
 
     if not len(history):
         raise ValueError(f"{arguments.history}: it holds no traces")
-    options = inputs.given(arguments, "final", "workload", "max_states", "threads")
-    options["cutoff"] = inputs.moment("cutoff", history, arguments)
-    options["unfinished"] = history.unfinished
+    cutoff = inputs.moment("cutoff", history, arguments)
+    history = pdfalearn.Sample(history, final=arguments.final, cutoff=cutoff)
     if running is not None and not arguments.evaluate:
-        shared = _shared(history, running)
-        if arguments.with_open:
-            past = history[[not is_shared for is_shared in shared]] if any(shared) else history
-            history = past + running
-            stated = [False] * len(past) if past.unfinished is None else list(past.unfinished)
-            options["unfinished"] = stated + [True] * len(running)
-        elif any(shared) and not inputs.given(arguments, "final", "unfinished"):
-            warn(
-                f"the history holds {counted(sum(shared), 'open case')}, and they are learned as "
-                "finished: --with-open says that they are not"
-            )
+        history = _with_running(history, running, arguments)
+    options = inputs.given(arguments, "workload", "max_states", "threads")
     predictor = pdfalearn.Predictor.fit(history, outcomes=arguments.outcome or (), **options)
     if not arguments.workload:
         return predictor, None
-    return predictor, history[~unfinished_rows(history, options.get("unfinished"), arguments.final)]
+    return predictor, history[~open_rows(history, arguments.threads)]
+
+
+def _with_running(
+    history: pdfalearn.Sample, running: pdfalearn.Sample, arguments: argparse.Namespace
+) -> pdfalearn.Sample:
+    """`history`, in which those of the `running` cases that it holds, or is to hold, are open."""
+    import numpy as np
+
+    from .._predict.cases import open_rows_given
+
+    shared = np.array(_shared(history, running) or [False] * len(history))
+    if not shared.any() and not arguments.with_open:
+        return history
+    is_open = history.unfinished
+    if is_open is None:
+        is_open = open_rows_given(history, shared, arguments.threads)
+    history = pdfalearn.Sample(history, unfinished=is_open)
+    if not arguments.with_open:
+        return history
+    # The running cases were watched for at least as long as the history was.
+    is_later = running.times is not None and history.times is not None
+    is_later = is_later and len(running) > 0 and history.cutoff > running.cutoff
+    cutoff = history.cutoff if is_later else None
+    all_open = np.ones(len(running), bool)
+    return history[~shared] + pdfalearn.Sample(running, unfinished=all_open, cutoff=cutoff)
 
 
 def _shared(history: pdfalearn.Sample, running: pdfalearn.Sample) -> list[bool]:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 import numbers
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,7 +41,23 @@ class Attribute:
     categories: Sequence[str] = ()
 
 
+class Encoded(NamedTuple):
+    """An attribute's values as numbers: one for each case, or one `per_event`."""
+
+    values: Floats
+    per_event: bool
+
+
 WORKLOAD = Attribute("open cases", "workload", "number")
+# The event attribute that holds the workload, so that it stays with its events in a part of a log.
+_WORKLOAD_COLUMN = "__pdfalearn_workload__"
+
+
+def with_workload(sample: Sample, running: NDArray[np.bool_], finished: Sample | None) -> Sample:
+    """`sample` with how many of its cases and the `finished` ones were open at each event."""
+    counts = {_WORKLOAD_COLUMN: times.workload(sample, running, finished)}
+    columns = replace(sample._columns, event_attributes=sample.event_attributes | counts)
+    return Sample._wrap(sample._core, columns)
 
 
 def choose(sample: Sample, ignore: Collection[str]) -> list[Attribute]:
@@ -52,15 +68,15 @@ def choose(sample: Sample, ignore: Collection[str]) -> list[Attribute]:
             raise ValueError(f"ignore: no attribute is named {quote(name)}, only {listing(names)}")
     places: list[tuple[str, Source]] = [(name, "case") for name in sample.attributes]
     places += [(name, "event") for name in sample.event_attributes]
-    places = [place for place in places if place[0] not in ignore]
+    places = [place for place in places if place[0] not in (*ignore, _WORKLOAD_COLUMN)]
     if sample.mark_kind == "category":
         places.append(("mark", "mark"))
     found = (_describe(sample, name, source) for name, source in places)
     return [attribute for attribute in found if not _is_serial(sample, attribute)]
 
 
-def encode(sample: Sample, attribute: Attribute, latest: bool) -> tuple[Floats, bool] | None:
-    """An attribute's values, and whether they are the events'; `None` if the sample lacks it.
+def encode(sample: Sample, attribute: Attribute, latest: bool) -> Encoded | None:
+    """An attribute's values, or `None` if the sample lacks it.
 
     With `latest`, an event attribute is given only as it stands after each case's last event.
     """
@@ -74,12 +90,13 @@ def encode(sample: Sample, attribute: Attribute, latest: bool) -> tuple[Floats, 
         names, codes = _factorize(values)
         known: dict[str | None, float] = {n: i for i, n in enumerate(attribute.categories)}
         known[None] = np.nan
-        return np.array([known.get(_text(name), _RARE) for name in names], float)[codes], of_events
+        indices = np.array([known.get(_text(name), _RARE) for name in names], float)
+        return Encoded(indices[codes], of_events)
     reals = _reals(values, attribute)
     if attribute.kind == "moment":
         starts = times.starts(sample)
         reals -= np.repeat(starts, np.diff(sample.offsets)) if of_events else starts
-    return reals, of_events
+    return Encoded(reals, of_events)
 
 
 def _find(sample: Sample, name: str, source: Source) -> tuple[NDArray[Any], bool] | None:
@@ -90,8 +107,9 @@ def _find(sample: Sample, name: str, source: Source) -> tuple[NDArray[Any], bool
         if sample._core.has_end_marks():
             codes = np.delete(codes, times.mark_offsets(sample)[1:] - 1)
         return objects([*names, None])[np.nan_to_num(codes, nan=-1).astype(int)], True
-    values = (sample.attributes if source == "case" else sample.event_attributes).get(name)
-    return None if values is None else (values, source == "event")
+    columns = sample.attributes if source == "case" else sample.event_attributes
+    values = columns.get(_WORKLOAD_COLUMN if source == "workload" else name)
+    return None if values is None else (values, source != "case")
 
 
 def _is_serial(sample: Sample, attribute: Attribute) -> bool:
@@ -99,7 +117,7 @@ def _is_serial(sample: Sample, attribute: Attribute) -> bool:
     encoded = encode(sample, attribute, latest=True) if attribute.kind == "number" else None
     if encoded is None or sample.start_times is None or len(sample) < _MIN_SERIAL:
         return False
-    values = encoded[0][np.argsort(sample.start_times, kind="stable")]
+    values = encoded.values[np.argsort(sample.start_times, kind="stable")]
     return bool((values == values.round()).all() and np.mean(np.diff(values) > 0) >= _RISING)
 
 

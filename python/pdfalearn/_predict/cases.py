@@ -1,25 +1,26 @@
-"""What the core is told of a sample: its traces, times and attributes, and which still run."""
+"""What the core is told of a sample: which of its cases to learn from, and their attributes."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from .. import _native
+from .._data.endings import Ending
+from .._data.open_cases import open_cases
 from .._data.sample import Sample
-from .._data.symbols import Symbol, symbol_indices
-from .._data.times import Moment
 from . import times
-from .attributes import Attribute, encode
+from .attributes import Attribute, Encoded, encode, with_workload
 from .times import Floats
 
 # Guards are learned from about this many prefixes at most. Each takes up to 200 bytes.
 _MAX_PREFIXES = 3_000_000
 _MIN_CASES = 100
+# A case that a list of the open ones lacks is still taken as open if it is so likely to be.
+_SURELY_OPEN = 0.9
 
 
 @dataclass(frozen=True)
@@ -28,68 +29,59 @@ class Cases:
 
     sample: _native.Sample
     starts: Floats
-    running: NDArray[np.bool_]
-    waited: Floats
-    attributes: list[tuple[Floats, bool] | None]
+    attributes: list[Encoded | None]
 
 
-def describe(
-    sample: Sample,
-    attributes: Sequence[Attribute | None],
-    running: NDArray[np.bool_],
-    waited: Floats,
-    *,
-    finished: Sample | None = None,
-    latest: bool = False,
-) -> Cases:
-    """An attribute that is `None` is left out. `latest` is for predicting only at the last event.
-
-    The workload counts the cases of `sample` and the `finished` ones.
-    """
+def describe(sample: Sample, attributes: Sequence[Attribute | None], latest: bool = False) -> Cases:
+    """An attribute that is `None` is left out. `latest` is for predicting at the last event."""
     times.check_durations(sample)
-
-    def values(attribute: Attribute | None) -> tuple[Floats, bool] | None:
-        if attribute is None:
-            return None
-        if attribute.source != "workload":
-            return encode(sample, attribute, latest)
-        return (
-            (times.open_cases(sample, running, finished), True) if times.is_dated(sample) else None
-        )
-
-    return Cases(sample._core, times.starts(sample), running, waited, list(map(values, attributes)))
+    encoded = [attribute and encode(sample, attribute, latest) for attribute in attributes]
+    return Cases(sample._core, times.starts(sample), encoded)
 
 
-def unfinished_rows(
-    sample: Sample, unfinished: ArrayLike | None, final: Symbol | Iterable[Symbol] | None
-) -> NDArray[np.bool_]:
-    """The rows that are said to be unfinished, and those that have no `final` symbol."""
-    rows: NDArray[Any] = np.zeros(len(sample), bool) if unfinished is None else np.array(unfinished)
-    if rows.dtype != bool:
-        raise TypeError("unfinished must be a mask, with True or False for each row")
-    if rows.shape != (len(sample),):
-        raise ValueError(f"unfinished has {rows.size:,} values for {len(sample):,} rows")
-    if final is not None:
-        finals = np.append(
-            0, np.cumsum(np.isin(sample.codes, symbol_indices("final", final, sample.symbols)))
-        )
-        rows |= np.diff(finals[sample.offsets]) == 0
-    if rows.all():
-        raise ValueError("there is no finished case to learn from")
+def open_rows(sample: Sample, threads: int | None) -> NDArray[np.bool_]:
+    """The rows that `learn` takes as open."""
+    rows: NDArray[np.bool_] = open_cases(sample, threads).sample._core.endings() == Ending.OPEN
     return rows
 
 
-def waits_at_cutoff(sample: Sample, running: NDArray[np.bool_], cutoff: Moment | None) -> Floats:
-    """How long the running cases had waited at `cutoff`, or else at the log's last event."""
-    if cutoff is None:
-        ends = times.ends(sample)
-        if not times.is_dated(sample) or np.isnan(ends).all():
-            return np.zeros(len(sample))
-        cutoff = float(np.nanmax(ends))
-    return np.where(running, times.waits(sample, "cutoff", cutoff), 0.0)
+def open_rows_given(
+    sample: Sample, listed: NDArray[np.bool_], threads: int | None
+) -> NDArray[np.bool_]:
+    """The open rows, given that the `listed` ones are also in a file of running cases.
+
+    That file may hold only some of the open cases, or finished ones too, so the times have a say.
+    """
+    found = open_cases(sample, threads)
+    inferred: NDArray[np.bool_] = found.sample._core.endings() == Ending.OPEN
+    # After a symbol that nothing ever follows, a case has ended.
+    filled, has_ended = np.diff(sample.offsets) > 0, np.zeros(len(sample), bool)
+    lasts = sample.offsets[1:][filled] - 1
+    has_ended[filled] = ~np.isin(sample.codes[lasts], np.delete(sample.codes, lasts))
+    lists_finished_cases = listed.all() or (listed & has_ended).sum() > listed.sum() / 10
+    if lists_finished_cases:
+        return inferred
+    lists_most_open_cases = found.probabilities[listed].sum() >= found.probabilities.sum() / 2
+    others = found.probabilities > _SURELY_OPEN if lists_most_open_cases else inferred
+    return (listed & ~has_ended) | others
 
 
-def training_rows(sample: Sample) -> NDArray[np.intp]:
+def for_training(sample: Sample, workload: bool, threads: int | None) -> Sample:
+    """The cases that guards are learned from, in elapsed time and with their endings stated.
+
+    Copies are left out, each trace has a row, and the sessions of one case are next to each other.
+    """
+    sample = sample._elapsed()
+    if workload:
+        sample = with_workload(sample, open_rows(sample, threads), None)
+    sample = open_cases(sample._without_copies(threads), threads).sample
+    rows = _repeated_rows(sample)
+    if (cases := sample._core.cases()) is not None:
+        rows = rows[np.argsort(cases[rows], kind="stable")]
+    return sample if np.array_equal(rows, np.arange(len(sample))) else sample[rows]
+
+
+def _repeated_rows(sample: Sample) -> NDArray[np.intp]:
     """Each row as often as its count says or, past a limit, in proportion to its count."""
     counts = sample.counts.astype(float)
     size = counts @ (np.diff(sample.offsets) + 1)

@@ -1,4 +1,4 @@
-"""How well a predictor does on the prefixes of finished traces."""
+"""How well a predictor does on the prefixes of some traces."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class Evaluation(Readable):
     """How well a predictor does. A figure that the traces cannot give is `None`.
 
     The next symbol is scored at each event and at each end. The time and the outcomes are scored
-    after each event but a trace's last.
+    after each event but a trace's last, in finished cases only.
 
     Attributes:
         accuracy: The share of the symbols and ends that were the likeliest.
@@ -39,6 +39,7 @@ class Evaluation(Readable):
         brier: By outcome, the mean squared error of its probability, on the same prefixes.
         prefixes: How many symbols and ends were scored.
         unseen: How many of them are symbols that the model lacks. Each counts as a miss.
+        open_cases: How many cases were taken as still open.
     """
 
     accuracy: float
@@ -50,6 +51,7 @@ class Evaluation(Readable):
     brier: Mapping[Symbol, float | None]
     prefixes: int
     unseen: int
+    open_cases: int = 0
 
     def to_frame(self) -> pl.DataFrame:
         """A row for each figure: `measure`, `outcome` and `value`."""
@@ -75,11 +77,14 @@ class Evaluation(Readable):
             figures = {"AUC": auc, "Brier score": self.brier[outcome]}
             known = [f"{name} {value:.3f}" for name, value in figures.items() if value is not None]
             lines.append(f"{symbol_name(outcome)}: {', '.join(known) or 'no prefix before it'}")
+        if self.open_cases:
+            lines.append(f"{self.open_cases:,} still open: only their events so far are scored")
         return "\n".join(lines)
 
 
 def evaluate(
     sample: Sample,
+    is_open: NDArray[np.bool_],
     forecast: Forecast,
     symbols: Sequence[Symbol],
     outcomes: Sequence[Symbol],
@@ -92,12 +97,13 @@ def evaluate(
     firsts = sample.offsets + np.arange(len(sample) + 1)
     first, last = firsts[rows], firsts[rows + 1] - 1
     places, weights = np.arange(len(rows)), sample.counts[rows].astype(float)
-    inner = (first < places) & (places < last)
+    weights[firsts[1:][is_open] - 1] = 0.0
+    inner = (first < places) & (places < last) & ~is_open[rows]
 
     indices = {str(symbol): index for index, symbol in enumerate(symbols)}
     own = np.array([indices.get(str(symbol), -2) for symbol in sample.symbols], np.int64)
     came = np.insert(own[sample.codes], sample.offsets[1:], -1)
-    seen = came != -2
+    seen = (came != -2) & (weights > 0)
     with np.errstate(divide="ignore"):
         surprisals = -np.log2(forecast["actual"][seen])
 
@@ -109,7 +115,8 @@ def evaluate(
         # Extended precision keeps a late trace's times from drowning in the sum of all before it.
         sums = np.append(0.0, np.cumsum(gaps, dtype=np.longdouble))
         left = (sums[last + 1] - sums[:-1]).astype(float)
-        low, median, high = forecast["remaining"].reshape(-1, 3).T
+        low, high = forecast["remaining_low"], forecast["remaining_high"]
+        median = forecast["remaining"]
         inside = (low * (1 - _ROUNDING) <= left) & (left <= high * (1 + _ROUNDING))
         mae, coverage = (_mean(v[inner], weights[inner]) for v in (np.abs(median - left), inside))
 
@@ -131,6 +138,7 @@ def evaluate(
         brier=brier,
         prefixes=round(weights.sum()),
         unseen=round(weights[~seen].sum()),
+        open_cases=int(sample.counts[is_open].sum()),
     )
 
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
+from .._data.endings import Final, Unfinished
 from .._data.sample import Sample, Words, as_sample
 from .._data.saved_options import SavedOptions
 from .._data.symbols import Symbol, symbol_indices
@@ -51,8 +51,8 @@ class Predictor(Saved):
         sample: Words,
         *,
         outcomes: Symbol | Iterable[Symbol] = (),
-        unfinished: ArrayLike | None = None,
-        final: Symbol | Iterable[Symbol] | None = None,
+        unfinished: Unfinished | None = None,
+        final: Final | None = None,
         cutoff: Moment | None = None,
         ignore: str | Iterable[str] = (),
         workload: bool = False,
@@ -66,9 +66,8 @@ class Predictor(Saved):
             sample: Past cases. Their real marks are taken as seconds. Guards may ask about their
                 start times, attributes, event attributes and categorical marks.
             outcomes: Symbols, for each of which to predict whether it is still to come.
-            unfinished: For each row, whether the case was still running when the log was cut off.
-            final: Symbols of which every finished case has one. The other cases are unfinished.
-            cutoff: When the log was cut off; by default, at its last event.
+            unfinished, final, cutoff: Which cases were still open, and when, as for `Sample`. What
+                neither they nor the sample state is inferred from the times.
             ignore: Attributes to leave out, such as those that are filled in when a case ends.
             workload: Whether guards may ask how many cases are open. `predict` and `evaluate` then
                 need the log's other cases, as `finished`.
@@ -79,40 +78,35 @@ class Predictor(Saved):
         sample, workload = as_sample(sample), checks.flag("workload", workload)
         max_states = checks.optional_integer("max_states", max_states, 1)
         ignore = [ignore] if isinstance(ignore, str) else list(ignore)
-        running = cases.unfinished_rows(sample, unfinished, final)
+        sample = Sample(sample, unfinished=unfinished, final=final, cutoff=cutoff)
+        if sample.unfinished is not None and sample.unfinished.all():
+            raise ValueError("there is no finished case to learn from")
         goals = symbol_indices("outcomes", outcomes, sample.symbols)
         if any(sample.symbols[goal] == "next" for goal in goals):
             raise ValueError("an outcome named 'next' would take the column p_next: rename it")
-        if cutoff is not None and unfinished is None and final is None:
-            raise ValueError("cutoff is for unfinished cases: say which with unfinished or final")
-        if workload and not times.is_dated(sample):
-            raise ValueError(
-                "workload needs the times of the events: read them with durations=True"
-            )
+        if workload and sample.times is None:
+            raise ValueError("workload needs the times of the events, and the sample has none")
         times.check_durations(sample)
 
-        ended = sample[~running] if running.any() else sample
-        model = learn(ended, max_states=max_states, threads=threads, progress=progress)
-        total = sample.total
-        # A part of the cases would give a part of the workload.
-        rows = np.arange(len(sample)) if workload else cases.training_rows(sample)
-        if not np.array_equal(rows, np.arange(len(sample))):
-            sample, running = sample[rows], running[rows]
-        chosen = attributes.choose(sample, ignore) + [attributes.WORKLOAD] * workload
-        waited = cases.waits_at_cutoff(sample, running, cutoff)
+        model = learn(sample, max_states=max_states, threads=threads, progress=progress)
+        training = cases.for_training(sample, workload, threads)
+        chosen = attributes.choose(training, ignore) + [attributes.WORKLOAD] * workload
         core = predictor.Predictor.fit(
             model._core,
-            cases.describe(sample, chosen, running, waited),
+            cases.describe(training, chosen),
             goals,
-            json.dumps([asdict(attribute) for attribute in chosen]),
+            [asdict(attribute) for attribute in chosen],
             job("fitting guards", threads, progress),
         )
+        assert model.report is not None
+        found = model.report.details
+        details = {key: found[key] for key in ("open_cases", "independent_traces") if key in found}
         report = Report(
             method="guards",
             settings={"ignore": ignore, "workload": workload, "max_states": max_states},
             nb_states=model.nb_states,
-            words_drawn=total,
-            details={"unfinished": total - ended.total},
+            words_drawn=sample.total,
+            details=details,
         )
         fitted = cls._wrap(core, report)._read_like(sample)
         options = sample._options or SavedOptions()
@@ -120,14 +114,14 @@ class Predictor(Saved):
 
     def _adopt(self, core: predictor.Predictor, report: Report | None) -> None:
         self._core, self._report, self._model = core, report, from_core(core.model(), report)
-        self._attributes = [Attribute(**fields) for fields in json.loads(core.attributes())]
+        self._attributes = [Attribute(**fields) for fields in core.attributes()]
 
     def _parts(self) -> list[Saved]:
         return [self._model]
 
     @property
     def model(self) -> PDFA | GPDFA:
-        """The model whose states the guards are in. It was learned from the finished cases."""
+        """The model whose states the guards are in. It is the one that `learn` gives."""
         return self._model
 
     @property
@@ -154,20 +148,20 @@ class Predictor(Saved):
         Args:
             sample: Traces so far, with the marks and the attributes that the guards ask about.
                 Guards on a value that one case lacks are passed over.
-            now: The present. Time then remains from now, given that no event has come since a
-                case's last. Without it, time remains from that event.
+            now: The present. All the predictions then allow for the silence since a case's last
+                event, and time remains from now. Without it, they are as of that event.
             level: The share of the remaining times that their intervals should hold.
             finished: For a predictor with `workload`: cases that have ended, but may have been open
                 while these ran.
         """
         level, sample = checks.fraction("level", level), self._scored(sample)
-        if now is not None and not self._core.has_durations():
-            raise ValueError("now is for the remaining time, but there were no durations to fit")
-        waited = np.zeros(len(sample)) if now is None else times.waits(sample, "now", now)
-        running = np.ones(len(sample), bool)
-        asked = self._usable(finished)
-        described = cases.describe(sample, asked, running, waited, finished=finished, latest=True)
-        forecast = self._core.predict(described, False, level, job("predicting", threads, progress))
+        if now is not None and not self._core.knows_waits():
+            raise ValueError("now needs a predictor that knows waits, but there were no durations")
+        waited = np.zeros(len(sample)) if now is None else times.waits(sample, now)
+        described = self._described(sample, np.ones(len(sample), bool), finished, latest=True)
+        forecast = self._core.predict(
+            described, waited, level, job("predicting", threads, progress)
+        )
         following = pl.Series(forecast["next"]).replace(-1, None)
         columns = {
             "id": np.arange(len(sample)) if sample.ids is None else _id_column(sample.ids),
@@ -177,8 +171,9 @@ class Predictor(Saved):
         }
         columns |= zip((f"p_{name}" for name in self.outcomes), forecast["outcomes"], strict=True)
         if self._core.has_durations():
-            low, median, high = forecast["remaining"].reshape(-1, 3).T
-            columns |= {"remaining": median, "remaining_low": low, "remaining_high": high}
+            columns["remaining"] = forecast["remaining"]
+            columns["remaining_low"] = forecast["remaining_low"]
+            columns["remaining_high"] = forecast["remaining_high"]
         return pl.DataFrame(columns)
 
     def evaluate(
@@ -190,18 +185,18 @@ class Predictor(Saved):
         threads: int | None = None,
         progress: bool | None = None,
     ) -> Evaluation:
-        """Predict after every prefix of finished traces, and compare with what followed.
+        """Predict after every prefix of some traces, and compare with what followed.
 
-        Use traces that it was not fitted on. The options are those of `predict`.
+        Use traces that it was not fitted on. Of a case that is still open, only the events so far
+        are scored. The options are those of `predict`.
         """
         level, sample = checks.fraction("level", level), self._scored(sample)
         if not len(sample):
             raise ValueError("the sample is empty")
-        running, waited = np.zeros(len(sample), bool), np.zeros(len(sample))
-        asked = self._usable(finished)
-        described = cases.describe(sample, asked, running, waited, finished=finished)
-        forecast = self._core.predict(described, True, level, job("evaluating", threads, progress))
-        return evaluate(sample, forecast, self._model.symbols, self.outcomes, level)
+        is_open = cases.open_rows(sample, threads)
+        described = self._described(sample, is_open, finished)
+        forecast = self._core.predict(described, None, level, job("evaluating", threads, progress))
+        return evaluate(sample, is_open, forecast, self._model.symbols, self.outcomes, level)
 
     def rules(self) -> pl.DataFrame:
         """The main guards of each state, with a sentence for each in the column `rule`.
@@ -210,7 +205,11 @@ class Predictor(Saved):
         is `"next"` or `"outcome"`, with a `symbol`, or `"remaining"`. `predicted` is their mean
         probability or median time, `against` that of the whole state, and `observed` what followed.
         """
-        return rule_frame(json.loads(self._core.rules()), self._model, self._attributes)
+        rules = rule_frame(self._core.rules(), self._model, self._attributes)
+        if self._report is None or "independent_traces" not in self._report.details:
+            return rules
+        copies = self._report.words_drawn / self._report.details["independent_traces"]
+        return rules.with_columns((pl.col("prefixes") * copies).round().cast(pl.Int64))
 
     def _asked(self) -> list[Attribute | None]:
         """Each attribute, or `None` if no guard asks about it."""
@@ -228,9 +227,11 @@ class Predictor(Saved):
     def _scored(self, words: Words) -> Sample:
         """The sample, unless it wholly lacks something that guards ask about."""
         sample = self._model._as_sample(words)
-        if self._options is not None:
-            refuse_unlike(self, sample, self._lacking(sample))
-        return sample
+        if self._options is None:
+            # A release before 0.3.0 saved it, and fitted it to the activities' own times.
+            return sample
+        refuse_unlike(self, sample, self._lacking(sample))
+        return sample._elapsed()
 
     def _lacking(self, sample: Sample) -> list[Message]:
         uses_marks = self._core.has_durations() or any(
@@ -242,19 +243,24 @@ class Predictor(Saved):
             lacking += [phrase("{} ({})", quote(name), option(kind, name)) for name in absent]
         return lacking
 
-    def _usable(self, finished: Sample | None) -> list[Attribute | None]:
-        """The same, without a workload that cannot be counted."""
+    def _described(
+        self,
+        sample: Sample,
+        running: NDArray[np.bool_],
+        finished: Sample | None,
+        latest: bool = False,
+    ) -> cases.Cases:
+        """`sample` with what the guards ask of it, and the workload if that can be counted."""
         asked = self._asked()
         if finished is not None:
             if not any(attribute.source == "workload" for attribute in self._attributes):
                 raise ValueError("finished is for a predictor that was fitted with workload=True")
-            if len(checks.instance("finished", finished, Sample)) and not times.is_dated(finished):
-                raise ValueError("finished needs the times of its events: read with durations=True")
-            return asked
-        usable = [None if own and own.source == "workload" else own for own in asked]
-        if usable != asked:
+            if len(checks.instance("finished", finished, Sample)) and finished.times is None:
+                raise ValueError("finished needs the times of its events, and has none")
+            sample = attributes.with_workload(sample, running, finished)
+        elif any(attribute and attribute.source == "workload" for attribute in asked):
             warn("without the finished cases the open ones cannot be counted, so no guard does so")
-        return usable
+        return cases.describe(sample, asked, latest)
 
     def __eq__(self, other: object) -> bool:
         """Whether both store exactly the same model and guards."""

@@ -14,7 +14,7 @@ from .._util.text import counted
 
 Floats: TypeAlias = NDArray[np.float64]
 
-# Sums of durations are rounded, so moments this many seconds apart count as one.
+# Dates are rounded to floats, so moments this many seconds apart count as one.
 _TICK = 1e-3
 
 # No duration is longer, and sums of such marks still fit a 32-bit float.
@@ -58,43 +58,34 @@ def check_durations(sample: Sample) -> None:
 
 def ends(sample: Sample) -> Floats:
     """When each case's last event happened, or NaN."""
-    offsets, spans = mark_offsets(sample), np.zeros(len(sample))
-    filled = offsets[:-1] < offsets[1:]
-    spans[filled] = np.add.reduceat(durations(sample), offsets[:-1][filled])
-    return starts(sample) + spans
+    last, filled = starts(sample), np.diff(sample.offsets) > 0
+    if sample.times is not None:
+        last[filled] = seconds(sample.times[sample.offsets[1:][filled] - 1])
+    return last
 
 
-def waits(sample: Sample, name: str, moment: Moment) -> Floats:
-    """The seconds from each case's last event to the argument `name`. It is 0 where not known."""
-    now = microseconds(name, moment) / 1e6
-    if len(sample) and not is_dated(sample):
-        raise ValueError(
-            f"{name} needs the times of the cases' events: read them with durations=True"
-        )
-    waited = now - ends(sample)
+def waits(sample: Sample, now: Moment) -> Floats:
+    """The seconds from each case's last event to `now`. It is 0 where not known."""
+    present = microseconds("now", now) / 1e6
+    if len(sample) and sample.times is None:
+        raise ValueError("now needs the times of the cases' events, and these have none")
+    waited = present - ends(sample)
     if (late := waited < -_TICK).any():
         first = _case(sample, int(late.argmax()))
         warn(
-            f"{name} is before the last event of {counted(int(late.sum()), 'case')}, first "
+            f"now is before the last event of {counted(int(late.sum()), 'case')}, first "
             f"{first}: the time is counted from that event"
         )
     return np.where(waited > _TICK, waited, 0.0)
 
 
-def is_dated(sample: Sample) -> bool:
-    """Whether the sample tells when each event happened."""
-    return sample.start_times is not None and sample.mark_kind == "real"
-
-
-def open_cases(sample: Sample, running: NDArray[np.bool_], finished: Sample | None) -> Floats:
+def workload(sample: Sample, running: NDArray[np.bool_], finished: Sample | None) -> Floats:
     """At each event of `sample`, how many of its cases and the `finished` ones were open."""
-    opened, closed = starts(sample), ends(sample)[~running]
+    if sample.times is None:
+        return np.full(len(sample.codes), np.nan)
+    opened, closed, moments = starts(sample), ends(sample)[~running], seconds(sample.times)
     if finished is not None:
         opened, closed = np.append(opened, starts(finished)), np.append(closed, ends(finished))
-    rows = np.repeat(np.arange(len(sample)), np.diff(sample.offsets))
-    sums = np.append(0.0, np.cumsum(durations(sample)))
-    marks = np.arange(len(rows)) + sample._core.has_end_marks() * rows
-    moments = starts(sample)[rows] + (sums[marks + 1] - sums[mark_offsets(sample)[rows]])
     # A case that ends just then still counts, or the count would betray its own end.
     count = np.searchsorted(np.sort(opened), moments + _TICK)
     count -= np.searchsorted(np.sort(closed), moments - _TICK)

@@ -1,11 +1,11 @@
-//! The predictor. Symbols cross as indices into its model's alphabet, and descriptions as JSON.
+//! The predictor. Symbols cross as indices into its model's alphabet.
 
 use numpy::{IntoPyArray, PyArray1};
 use pdfalearn::Symbol;
 use pdfalearn::predict::{Cases, Feature, Forecast, Options, Predictor, Values};
 use pdfalearn::util::store;
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pythonize::{depythonize, pythonize};
 
 use crate::data::PySample;
 use crate::model::PyModel;
@@ -16,14 +16,19 @@ use crate::util::vector::Vector;
 type Floats<'py> = Vector<'py, f64>;
 type Array<'py, T> = Bound<'py, PyArray1<T>>;
 
-/// The fields of [`Cases`]. An attribute's values come with whether they are the events'.
+/// An attribute's values: one for each case, or one `per_event`.
+#[derive(FromPyObject)]
+struct Encoded<'py> {
+    values: Floats<'py>,
+    per_event: bool,
+}
+
+/// The fields of [`Cases`].
 #[derive(FromPyObject)]
 struct PyCases<'py> {
     sample: PyRef<'py, PySample>,
     starts: Floats<'py>,
-    running: Vector<'py, bool>,
-    waited: Floats<'py>,
-    attributes: Vec<Option<(Floats<'py>, bool)>>,
+    attributes: Vec<Option<Encoded<'py>>>,
 }
 
 impl PyCases<'_> {
@@ -32,21 +37,19 @@ impl PyCases<'_> {
         for attribute in &self.attributes {
             attributes.push(match attribute {
                 None => Values::Absent,
-                Some((values, false)) => Values::PerCase(values.as_slice()?),
-                Some((values, true)) => Values::PerEvent(values.as_slice()?),
+                Some(Encoded { values, per_event: false }) => Values::PerCase(values.as_slice()?),
+                Some(Encoded { values, per_event: true }) => Values::PerEvent(values.as_slice()?),
             });
         }
         work(&Cases {
             sample: &self.sample.0,
             starts: self.starts.as_slice()?,
-            running: self.running.as_slice()?,
-            waited: self.waited.as_slice()?,
             attributes: &attributes,
         })
     }
 }
 
-/// The columns of a [`Forecast`]. The end is −1, and `remaining` has three numbers to a prefix.
+/// The columns of a [`Forecast`]. The end is −1.
 #[derive(IntoPyObject)]
 struct PyForecast<'py> {
     state: Array<'py, i64>,
@@ -55,24 +58,26 @@ struct PyForecast<'py> {
     actual: Array<'py, f64>,
     outcomes: Vec<Array<'py, f64>>,
     remaining: Array<'py, f64>,
+    remaining_low: Array<'py, f64>,
+    remaining_high: Array<'py, f64>,
 }
 
 impl<'py> PyForecast<'py> {
     fn new(py: Python<'py>, forecast: Forecast) -> Self {
         let index = |symbol: Symbol| if symbol == Symbol::END { -1 } else { symbol.0.into() };
+        let [remaining_low, remaining, remaining_high] = [0, 1, 2]
+            .map(|index| PyArray1::from_iter(py, forecast.remaining.iter().map(|own| own[index])));
         Self {
             state: PyArray1::from_iter(py, forecast.states.iter().map(|state| state.0.into())),
             next: PyArray1::from_iter(py, forecast.next.iter().map(|next| index(next.0))),
             p_next: PyArray1::from_iter(py, forecast.next.iter().map(|next| next.1)),
             actual: forecast.actual.into_pyarray(py),
             outcomes: forecast.outcomes.into_iter().map(|all| all.into_pyarray(py)).collect(),
-            remaining: forecast.remaining.into_flattened().into_pyarray(py),
+            remaining,
+            remaining_low,
+            remaining_high,
         }
     }
-}
-
-fn invalid(error: serde_json::Error) -> PyErr {
-    PyValueError::new_err(error.to_string())
 }
 
 #[pyclass(name = "Predictor", module = "pdfalearn._native.predictor", frozen)]
@@ -86,12 +91,12 @@ impl PyPredictor {
         model: &PyModel,
         cases: PyCases<'_>,
         outcomes: Vec<u32>,
-        attributes: &str,
+        attributes: &Bound<'_, PyAny>,
         job: &PyJob,
     ) -> PyResult<Self> {
         let model = model.0.clone();
         let outcomes = outcomes.into_iter().map(Symbol).collect();
-        let attributes = serde_json::from_str(attributes).map_err(invalid)?;
+        let attributes = depythonize(attributes)?;
         let options = Options { outcomes, attributes };
         cases.with(|cases| job.run(py, |job| Predictor::fit(model, cases, options, job))).map(Self)
     }
@@ -117,8 +122,13 @@ impl PyPredictor {
         self.0.has_durations()
     }
 
-    fn attributes(&self) -> PyResult<String> {
-        serde_json::to_string(self.0.attributes()).map_err(invalid)
+    /// Whether a case's silence can change what is predicted.
+    fn knows_waits(&self) -> bool {
+        self.0.has_durations() || self.0.model().pdfa().waits().is_some()
+    }
+
+    fn attributes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        Ok(pythonize(py, self.0.attributes())?)
     }
 
     /// For each attribute, whether any guard asks about it.
@@ -126,22 +136,23 @@ impl PyPredictor {
         (0..self.0.attributes().len()).map(|index| self.0.asks(Feature::Attribute(index))).collect()
     }
 
-    fn rules(&self) -> PyResult<String> {
-        serde_json::to_string(&self.0.rules()).map_err(invalid)
+    fn rules<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        Ok(pythonize(py, &self.0.rules())?)
     }
 
     fn predict<'py>(
         &self,
         py: Python<'py>,
         cases: PyCases<'py>,
-        every_prefix: bool,
+        waited: Option<Floats<'py>>,
         level: f64,
         job: &PyJob,
     ) -> PyResult<PyForecast<'py>> {
+        let waited = waited.as_ref().map(|all| all.as_slice()).transpose()?;
         let forecast = cases.with(|cases| {
             // Each prefix goes through hundreds of trees.
             let steps = 100 * (cases.sample.nb_events() + cases.sample.len());
-            job.run_sized(py, steps, |job| self.0.predict(cases, every_prefix, level, job))
+            job.run_sized(py, steps, |job| self.0.predict(cases, waited, level, job))
         })?;
         Ok(PyForecast::new(py, forecast))
     }

@@ -62,13 +62,10 @@ pub enum Values<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct Cases<'a> {
     /// The traces. Real marks are the seconds that each event adds to its case.
+    /// For fitting, the pieces of one case must be next to each other.
     pub sample: &'a Sample,
     /// When each case starts, in seconds since 1970, or NaN.
     pub starts: &'a [f64],
-    /// Whether each case is still running.
-    pub running: &'a [bool],
-    /// For each running case, the seconds that are known to have passed since its last event.
-    pub waited: &'a [f64],
     /// The values of each of the predictor's attributes.
     pub attributes: &'a [Values<'a>],
 }
@@ -82,7 +79,7 @@ impl Cases<'_> {
             Values::PerEvent(values) => values.len() == self.sample.nb_events(),
         };
         ensure!(
-            [self.starts.len(), self.running.len(), self.waited.len()] == [rows; 3]
+            self.starts.len() == rows
                 && self.attributes.len() == nb_attributes
                 && self.attributes.iter().all(fits),
             "the times and attributes do not line up with the {rows} traces"

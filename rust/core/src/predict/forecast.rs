@@ -4,6 +4,7 @@ use super::cases::Cases;
 use super::features::{Prefix, Table};
 use super::next::Distribution;
 use super::trees::probability;
+use super::waiting::Silence;
 use super::{Parts, Predictor};
 use crate::model::Walk;
 use crate::util::error::ensure;
@@ -39,20 +40,26 @@ impl Forecast {
 }
 
 impl Predictor {
-    /// Predicts after the last event of each case, or after `every_prefix` from the empty one.
+    /// Predicts for each case once it has `waited` so long since its last event. Without that, it
+    /// predicts after every prefix, from the empty one.
     ///
     /// The interval is to hold the remaining time with probability `level`.
     pub fn predict(
         &self,
         cases: &Cases<'_>,
-        every_prefix: bool,
+        waited: Option<&[f64]>,
         level: f64,
         job: &Job,
     ) -> Result<Forecast> {
         let (parts, sample) = (&self.0, cases.sample);
         cases.validate(parts.attributes.len())?;
         ensure!(0.0 < level && level < 1.0, "level must be between 0 and 1, not {level}");
-        let model = parts.model.pdfa();
+        ensure!(waited.is_none_or(|all| all.len() == sample.len()), "each case needs one wait");
+        let (model, every_prefix) = (parts.model.pdfa(), waited.is_none());
+        let silence = |&row: &u32| {
+            let (row, unknown) = (row as usize, Silence::default());
+            waited.map_or(unknown, |all| Silence { waited: all[row], is_open: sample.is_open(row) })
+        };
         let symbols = sample.alphabet().translate(model.alphabet());
         let walk = Walk::new(model, sample).complete(false);
         let blocks = if every_prefix {
@@ -77,7 +84,8 @@ impl Predictor {
                 }
             }
             job.advance(rows.len() as u64);
-            Ok(parts.forecast(&table, &actual, cases.waited, level))
+            let silences: Vec<Silence> = table.cases.iter().map(silence).collect();
+            Ok(parts.forecast(&table, &actual, &silences, level))
         })?;
         let mut all =
             Forecast { outcomes: vec![vec![]; parts.outcomes.len()], ..Forecast::default() };
@@ -91,7 +99,7 @@ impl Parts {
         &self,
         table: &Table,
         actual: &[Option<Symbol>],
-        waited: &[f64],
+        silences: &[Silence],
         level: f64,
     ) -> Forecast {
         let rows = table.rows();
@@ -101,6 +109,7 @@ impl Parts {
             actual: vec![f64::NAN; actual.len()],
             ..Forecast::default()
         };
+        let mut ends_before = vec![0.0; rows.len()];
         for (state, rows) in table.by_state(rows.clone()) {
             let next = Distribution::new(
                 self.model.pdfa(),
@@ -110,26 +119,34 @@ impl Parts {
                 &rows,
             );
             for (index, row) in rows.into_iter().map(|row| row as usize).enumerate() {
-                forecast.next[row] = next.likeliest(index);
+                let before = |symbol| next.probability(index, symbol);
+                let after = silences[row].likeliest(self.model.pdfa(), state, before);
+                forecast.next[row] = after.unwrap_or_else(|| next.likeliest(index));
+                if forecast.next[row].0 == Symbol::END {
+                    ends_before[row] = before(Symbol::END);
+                }
                 if let Some(&Some(symbol)) = actual.get(row) {
                     forecast.actual[row] = next.probability(index, symbol);
                 }
             }
         }
-        for (_, forest) in &self.outcomes {
-            forecast
-                .outcomes
-                .push(forest.scores(table, &rows).into_iter().map(probability).collect());
+        for (index, (_, forest)) in self.outcomes.iter().enumerate() {
+            let waits = self.outcome_waits.get(index);
+            let chance = |(row, score): (usize, f64)| {
+                let evidence = waits.map(|waits| waits.evidence(table.states[row], silences[row]));
+                probability(score + evidence.unwrap_or(0.0))
+            };
+            let scores = forest.scores(table, &rows).into_iter();
+            forecast.outcomes.push(scores.enumerate().map(chance).collect());
         }
         if let Some(remaining) = &self.remaining {
             let interval = |(row, median): (usize, f64)| match forecast.next[row] {
-                (Symbol::END, p_end) if remaining.is_over(table.states[row], p_end) => [0.0; 3],
-                _ => remaining.interval(
-                    table.states[row],
-                    median,
-                    waited[table.cases[row] as usize],
-                    level,
-                ),
+                (Symbol::END, p_end)
+                    if remaining.is_over(table.states[row], ends_before[row], p_end) =>
+                {
+                    [0.0; 3]
+                }
+                _ => remaining.interval(table.states[row], median, silences[row].waited, level),
             };
             let medians = remaining.forest.scores(table, &rows);
             forecast.remaining = medians.into_iter().enumerate().map(interval).collect();

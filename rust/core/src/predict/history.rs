@@ -1,6 +1,6 @@
 //! Every prefix of the training cases, with what followed it.
 //!
-//! An unfinished case borrows the rest of its run from a random prefix that was in the same state
+//! An open case borrows the rest of its run from a random prefix that was in the same state
 //! and waited at least as long. That is Efron's redistribution to the right (1967), which gives
 //! Kaplan and Meier's estimate. Leaving such cases out would favour the quick ones.
 
@@ -16,11 +16,12 @@ use crate::{Job, Pdfa, Result, Symbol};
 
 /// A borrowed run may itself be unfinished. After so many, the case's future is left unknown.
 const MAX_LOANS: usize = 100;
-/// A forest is fitted to a random sample of about so many prefixes at most.
-const MAX_ROWS: f64 = 200_000.0;
+/// From so many prefixes on, forests are fitted in a way that spends data to save time.
+const LARGE: usize = 100_000;
 
 pub struct History {
     pub columns: Vec<Column>,
+    /// Its cases are those that are independent: the sessions of one user have the same number.
     pub table: Table,
     /// By prefix, the next symbol or [`Symbol::END`], if it is known.
     pub next: Vec<Option<Symbol>>,
@@ -30,6 +31,8 @@ pub struct History {
     pub remaining: Vec<f64>,
     /// By outcome and prefix, 1 if it came later, 0 if not, and NaN if that is not known.
     pub outcomes: Vec<Vec<f64>>,
+    /// If some cases are open, the longest time for which any was watched.
+    pub span: Option<f64>,
 }
 
 impl History {
@@ -53,21 +56,33 @@ impl History {
             gaps: vec![],
             remaining: vec![],
             outcomes: vec![vec![]; options.outcomes.len()],
+            span: None,
         };
         (0..sample.len()).for_each(|row| history.observe(cases, row, &options.outcomes));
-        if cases.running.contains(&true) {
+        if sample.has_open_rows() {
+            history.span = (0..sample.len()).map(|row| sample.follow_up(row, 0)).reduce(f64::max);
             history.complete(cases, model.nb_states(), job)?;
         }
+        if let Some(groups) = sample.independent_groups() {
+            history.table.cases.iter_mut().for_each(|case| *case = groups.of_row[*case as usize]);
+        }
         Ok(history)
+    }
+
+    /// Whether there are so many prefixes that time matters more than the last of the accuracy.
+    pub fn is_large(&self) -> bool {
+        self.table.len() >= LARGE
     }
 
     /// Records what the log shows after each prefix of a case.
     fn observe(&mut self, cases: &Cases<'_>, row: usize, outcomes: &[Symbol]) {
         let (word, durations, ended) =
-            (cases.sample.word(row), cases.durations(row), !cases.running[row]);
+            (cases.sample.word(row), cases.durations(row), !cases.sample.is_open(row));
         self.next.extend(word.iter().copied().map(Some).chain([ended.then_some(Symbol::END)]));
         let first = self.gaps.len();
-        self.gaps.extend((0..word.len()).map(|at| durations.get(at).copied().map_or(0.0, seconds)));
+        let gap =
+            |at: usize| durations.get(at).copied().unwrap_or_else(|| cases.sample.wait(row, at));
+        self.gaps.extend((0..word.len()).map(gap).map(seconds));
         self.gaps
             .push(durations.get(word.len()).filter(|_| ended).copied().map_or(f64::NAN, seconds));
         self.remaining.resize(self.gaps.len(), 0.0);
@@ -85,7 +100,7 @@ impl History {
     /// Gives each unfinished case a future.
     fn complete(&mut self, cases: &Cases<'_>, nb_states: usize, job: &Job) -> Result<()> {
         let lenders = Lenders::new(self, cases, nb_states);
-        let running = (0..cases.sample.len()).filter(|&row| cases.running[row]);
+        let running = (0..cases.sample.len()).filter(|&row| cases.sample.is_open(row));
         let futures = job.map(running, |row| {
             let loans = lenders.loans(row, &mut stream(0, row as u64));
             Ok((row, loans.map(|loans| self.future(&loans))))
@@ -127,11 +142,10 @@ impl History {
         settings: Settings,
         job: &Job,
     ) -> Result<(Forest, HeldOut)> {
-        let share = MAX_ROWS / rows.len() as f64;
-        rows.retain(|&row| (derive(1, row.into()) as f64) <= share * u64::MAX as f64);
+        thin(&mut rows, settings.max_rows);
         let targets = rows.iter().map(|&row| target(row as usize)).collect();
-        let problem =
-            Problem { table: self.table.select(&rows), targets, columns: &self.columns, settings };
+        let (table, columns) = (self.table.select(&rows), &self.columns[..]);
+        let problem = Problem { table, targets, columns, settings, is_thrifty: self.is_large() };
         let (forest, mut held_out) = fit(&problem, job)?;
         held_out.iter_mut().for_each(|(index, _)| *index = rows[*index as usize]);
         Ok((forest, held_out))
@@ -141,6 +155,17 @@ impl History {
     pub fn known(values: &[f64]) -> Vec<u32> {
         (0..values.len() as u32).filter(|&row| !values[row as usize].is_nan()).collect()
     }
+}
+
+/// Leaves a random sample of about `most` of the prefixes, or all if they are fewer.
+pub fn thin(rows: &mut Vec<u32>, most: usize) {
+    let share = most as f64 / rows.len() as f64;
+    rows.retain(|&row| (derive(1, row.into()) as f64) <= share * u64::MAX as f64);
+}
+
+/// How long an open case had been silent, or 0 if that is not known.
+fn silence(cases: &Cases<'_>, row: usize) -> f64 {
+    cases.sample.silence(row).max(0.0)
 }
 
 fn last_prefix(cases: &Cases<'_>, row: usize) -> usize {
@@ -174,7 +199,7 @@ impl<'a> Lenders<'a> {
         for (prefix, &gap) in history.gaps.iter().enumerate() {
             let waits = &mut waits[table.states[prefix].index()];
             if history.next[prefix].is_none() {
-                waits.push((cases.waited[table.cases[prefix] as usize], false, prefix));
+                waits.push((silence(cases, table.cases[prefix] as usize), false, prefix));
             } else if !gap.is_nan() {
                 waits.push((gap, true, prefix));
             }
@@ -188,7 +213,7 @@ impl<'a> Lenders<'a> {
     /// The runs that lead from the last event of a running case to an end.
     fn loans(&self, mut row: usize, random: &mut Stream) -> Option<Vec<Loan>> {
         let mut loans = vec![];
-        while self.cases.running[row] {
+        while self.cases.sample.is_open(row) {
             let loan = self.borrow(row, random).filter(|_| loans.len() < MAX_LOANS)?;
             row = self.table.cases[loan.prefix] as usize;
             loans.push(loan);
@@ -198,7 +223,7 @@ impl<'a> Lenders<'a> {
 
     fn borrow(&self, row: usize, random: &mut Stream) -> Option<Loan> {
         let waits = &self.waits[self.table.states[last_prefix(self.cases, row)].index()];
-        let mut waited = self.cases.waited[row];
+        let mut waited = silence(self.cases, row);
         loop {
             let longer = waits.partition_point(|&(wait, came, _)| (wait, came) <= (waited, false));
             if longer == waits.len() {

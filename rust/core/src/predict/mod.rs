@@ -12,6 +12,7 @@ mod remaining;
 mod rules;
 mod saved;
 mod trees;
+mod waiting;
 
 use serde::{Deserialize, Serialize};
 
@@ -23,12 +24,21 @@ use self::remaining::Remaining;
 pub use self::rules::{Condition, Rule, Target};
 use self::saved::Parts;
 use self::trees::{Loss, Settings};
+use self::waiting::OutcomeWaits;
 use crate::Model;
 use crate::util::error::ensure;
 use crate::{Job, Result, Symbol};
 
-const OUTCOME: Settings =
-    Settings { loss: Loss::Logistic, depth: 5, min_rows: 8.0, rate: 0.15, min_z: 0.0 };
+const OUTCOME: Settings = Settings {
+    loss: Loss::Logistic,
+    depth: 5,
+    min_rows: 8.0,
+    rate: 0.15,
+    min_z: 0.0,
+    patience: 10,
+    max_rows: 200_000,
+    screens: false,
+};
 
 /// What to predict, and from what.
 #[derive(Clone, Debug, Default)]
@@ -53,7 +63,8 @@ impl Predictor {
             cases.sample.alphabet() == pdfa.alphabet(),
             "the cases must have the model's alphabet"
         );
-        ensure!(cases.running.contains(&false), "there is no finished case to learn from");
+        let has_finished = (0..cases.sample.len()).any(|row| !cases.sample.is_open(row));
+        ensure!(has_finished, "there is no finished case to learn from");
         let history = History::new(pdfa, cases, &options, job)?;
         let (size, timed) = (history.table.len() as u64, cases.has_durations());
         job.begin(size * (1 + options.outcomes.len() as u64 + u64::from(timed)));
@@ -81,7 +92,9 @@ impl Predictor {
         };
         let (time, (outcomes, chains)) = job.join(fit_time, || job.join(fit_outcomes, fit_next));
 
+        let waits = |comes: &Vec<f64>| Ok(OutcomeWaits::new(&history, comes, pdfa.nb_states()));
         let mut parts = Parts {
+            outcome_waits: job.map(&history.outcomes, waits)?,
             next: vec![vec![]; pdfa.nb_states()],
             model,
             attributes: options.attributes,

@@ -13,8 +13,18 @@ use crate::{Job, Pdfa, Result, StateId, Symbol};
 /// A choice is learned if each answer was seen this often.
 const MIN_ANSWERS: usize = 8;
 const MAX_CHOICES: usize = 12;
-const SETTINGS: Settings =
-    Settings { loss: Loss::Logistic, depth: 3, min_rows: 8.0, rate: 0.15, min_z: 0.0 };
+const SETTINGS: Settings = Settings {
+    loss: Loss::Logistic,
+    depth: 3,
+    min_rows: 8.0,
+    rate: 0.15,
+    min_z: 0.0,
+    patience: 10,
+    max_rows: 200_000,
+    screens: true,
+};
+/// A large log may have thousands of choices.
+const THRIFTY: Settings = Settings { rate: 0.35, patience: 3, max_rows: 30_000, ..SETTINGS };
 
 /// Whether one symbol comes, given that those before it in the chain do not.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -36,14 +46,14 @@ pub fn fit(history: &History, mut rows: Vec<u32>, job: &Job) -> Result<Vec<Choic
     let mut runs: Vec<&[Symbol]> = seen.chunk_by(|a, b| a == b).collect();
     runs.sort_by_key(|run| std::cmp::Reverse(run.len()));
     rows.retain(|&row| history.next[row as usize].is_some());
-    let mut chain = vec![];
+    let (mut chain, settings) = (vec![], if history.is_large() { THRIFTY } else { SETTINGS });
     for run in runs.into_iter().take(MAX_CHOICES) {
         if run.len().min(rows.len() - run.len()) < MIN_ANSWERS {
             break;
         }
         let comes = |row: usize| history.next[row] == Some(run[0]);
         let target = |row| f64::from(u8::from(comes(row)));
-        let (forest, _) = history.fit(rows.clone(), target, SETTINGS, job)?;
+        let (forest, _) = history.fit(rows.clone(), target, settings, job)?;
         chain.push(Choice { symbol: index(run[0]), forest });
         rows.retain(|&row| !comes(row as usize));
     }

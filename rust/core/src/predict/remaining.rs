@@ -8,32 +8,48 @@ use serde::{Deserialize, Serialize};
 use super::history::History;
 use super::trees::{Forest, Loss, Settings};
 use crate::numeric::lone::round_largest;
-use crate::{Job, Result, StateId};
+use crate::{Job, Result, StateId, Symbol};
 
 /// The fewest prefixes of a group, and the most groups of a state.
 const GROUP_SIZE: usize = 100;
 const MAX_GROUPS: usize = 12;
+/// The fewest cases of a group, and of a state that is not compared with all the others.
+const GROUP_CASES: f64 = 40.0;
+const STATE_CASES: f64 = 6.0;
+/// A log may be too short to show a state's waits if the longest lasted for this share of it.
+const LONG: f64 = 1.0 / 3.0;
+/// As many waits are then taken to be unseen as lasted for this share of the longest.
+const LATE: f64 = 0.25;
 /// The most examples that a group keeps.
 const MAX_EXAMPLES: usize = 200;
 /// The fewest examples that make an estimate for a prefix that has waited.
 const MIN_EXAMPLES: usize = 16;
 /// Otherwise the time is that of a case that goes on, as a running one is taken to.
 const AS_GOOD_AS_ENDED: f64 = 0.99;
-const SETTINGS: Settings =
-    Settings { loss: Loss::Absolute, depth: 4, min_rows: 40.0, rate: 0.12, min_z: 1.0 };
+/// The same, where only a silence shows the end. That rests on the few longest waits.
+const SILENT_FOR_GOOD: f64 = 0.999;
+const SETTINGS: Settings = Settings {
+    loss: Loss::Absolute,
+    depth: 4,
+    min_rows: 40.0,
+    rate: 0.12,
+    min_z: 1.0,
+    patience: 10,
+    max_rows: 200_000,
+    screens: false,
+};
 
 /// The seconds until the next event and until the end, in ascending order of the second.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Examples(Vec<(f64, f64)>);
 
 impl Examples {
-    /// At most [`MAX_EXAMPLES`] of the prefixes, at evenly spaced ranks.
-    fn of(history: &History, rows: impl Iterator<Item = u32>) -> Self {
-        let example = |row: u32| (history.gaps[row as usize], history.remaining[row as usize]);
-        let mut all: Vec<_> = rows.map(example).collect();
+    /// At most `most` of some examples, each from the middle of an equal share of them.
+    fn of(mut all: Vec<(f64, f64)>, most: usize) -> Self {
         all.sort_by(|a, b| a.1.total_cmp(&b.1));
-        let size = all.len().min(MAX_EXAMPLES);
-        let mut kept: Vec<_> = (1..=size).map(|rank| all[rank * all.len() / (size + 1)]).collect();
+        let size = all.len().min(most);
+        let mut kept: Vec<_> =
+            (0..size).map(|rank| all[(2 * rank + 1) * all.len() / (2 * size)]).collect();
         round_largest(kept.iter_mut().map(|example| &mut example.0));
         round_largest(kept.iter_mut().map(|example| &mut example.1));
         Self(kept)
@@ -59,6 +75,32 @@ fn quantiles(examples: &[(f64, f64)], level: f64) -> [f64; 3] {
     })
 }
 
+/// How many independent examples some prefixes are worth, if those of a case are all alike (Kish, 1965).
+fn effective_cases(history: &History, rows: &[u32]) -> f64 {
+    let mut cases: Vec<u32> = rows.iter().map(|&row| history.table.cases[row as usize]).collect();
+    cases.sort_unstable();
+    let squares: f64 = cases.chunk_by(|a, b| a == b).map(|same| (same.len() as f64).powi(2)).sum();
+    (rows.len() as f64).powi(2) / squares.max(1.0)
+}
+
+/// Where each group ends, among prefixes in the order of their `medians`.
+fn group_ends(history: &History, rows: &[u32], medians: &[f64]) -> Vec<usize> {
+    let size = rows.len().div_ceil(MAX_GROUPS).max(GROUP_SIZE);
+    let (mut ends, mut start, mut end) = (vec![], 0, 0);
+    while end < rows.len() {
+        // Prefixes with one median stay together.
+        let last = medians[(end + size).min(rows.len()) - 1];
+        end = medians.partition_point(|median| median.total_cmp(&last).is_le());
+        if end - start >= size / 2 && effective_cases(history, &rows[start..end]) >= GROUP_CASES {
+            ends.push(end);
+            start = end;
+        }
+    }
+    // The last few join the group before them.
+    ends.last_mut().into_iter().for_each(|last| *last = rows.len());
+    ends
+}
+
 /// The examples of one state, or of all.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -70,25 +112,42 @@ struct Spread {
 }
 
 impl Spread {
-    fn new(history: &History, mut held_out: Vec<(u32, f64)>, mut rows: Vec<u32>) -> Self {
+    /// Where most visits seem to be `ends`, but events came after long waits, some of the ends are
+    /// waits that outlast the log. Each late wait then also stands for one that is twice as long.
+    fn new(history: &History, mut held_out: Vec<(u32, f64)>, rows: &[u32], ends: usize) -> Self {
+        let longest = rows.iter().map(|&row| history.gaps[row as usize]).fold(0.0, f64::max);
+        let is_short =
+            ends >= rows.len() && history.span.is_some_and(|span| longest >= LONG * span);
+        let late = if is_short { LATE * longest } else { f64::INFINITY };
+        let examples = |rows: &[u32]| {
+            let example =
+                |&row: &u32| (history.gaps[row as usize], history.remaining[row as usize]);
+            let unseen = rows.iter().map(example).filter(|example| example.0 > late);
+            let unseen = unseen.map(|(gap, remaining)| (2.0 * gap, remaining + gap));
+            rows.iter().map(example).chain(unseen).collect::<Vec<_>>()
+        };
+        // A group keeps only as many examples as are independent, which widens its intervals.
+        let group = |rows: &[u32]| {
+            let independent = effective_cases(history, rows).round() as usize;
+            Examples::of(examples(rows), independent.clamp(MIN_EXAMPLES, MAX_EXAMPLES))
+        };
         held_out.sort_by(|a, b| a.1.total_cmp(&b.1));
-        let size = held_out.len().div_ceil(MAX_GROUPS).max(GROUP_SIZE);
-        let (mut spread, mut rest) = (Self::default(), &held_out[..]);
-        while rest.len() >= GROUP_SIZE / 2 {
-            // Prefixes with one median stay together, and so do the last few.
-            let last = rest[size.min(rest.len()) - 1].1;
-            let end = rest.partition_point(|&(_, median)| median <= last);
-            let (group, later) =
-                rest.split_at(if rest.len() - end < size / 2 { rest.len() } else { end });
-            spread
-                .groups
-                .push((group[0].1, Examples::of(history, group.iter().map(|&(row, _)| row))));
-            rest = later;
+        let (sorted, medians): (Vec<u32>, Vec<f64>) = held_out.into_iter().unzip();
+        let (mut spread, bounds) = (Self::default(), group_ends(history, &sorted, &medians));
+        if bounds.len() > 1 {
+            let starts = [0].into_iter().chain(bounds.iter().copied());
+            let groups = starts
+                .zip(&bounds)
+                .map(|(start, &end)| (medians[start], group(&sorted[start..end])));
+            spread.groups.extend(groups);
+        } else if effective_cases(history, rows) >= STATE_CASES {
+            spread.groups.push((0.0, group(rows)));
         }
-        rows.sort_by(|&a, &b| history.gaps[b as usize].total_cmp(&history.gaps[a as usize]));
-        while !rows.is_empty() {
-            spread.tails.push(Examples::of(history, rows.iter().copied()));
-            rows.truncate(if rows.len() > MAX_EXAMPLES { rows.len().div_ceil(4) } else { 0 });
+        let mut tail = examples(rows);
+        tail.sort_by(|a, b| b.0.total_cmp(&a.0));
+        while !tail.is_empty() {
+            spread.tails.push(Examples::of(tail.clone(), MAX_EXAMPLES));
+            tail.truncate(if tail.len() > MAX_EXAMPLES { tail.len().div_ceil(4) } else { 0 });
         }
         spread
     }
@@ -146,21 +205,30 @@ impl Remaining {
     pub fn fit(history: &History, nb_states: usize, timed_end: bool, job: &Job) -> Result<Self> {
         let all = Self::rows(history);
         let target = |row: usize| history.remaining[row];
-        let (forest, held_out) = history.fit(all.clone(), target, SETTINGS, job)?;
-        let mut states = vec![(vec![], vec![]); nb_states];
+        let (forest, mut held_out) = history.fit(all.clone(), target, SETTINGS, job)?;
+        if forest.trees.is_empty() {
+            // The folds' medians would differ only by chance, and sort the prefixes by their folds.
+            held_out = all.iter().copied().zip(forest.scores(&history.table, &all)).collect();
+        }
+        let mut states = vec![(vec![], vec![], 0); nb_states];
         let state = |row: u32| history.table.states[row as usize].index();
         held_out.iter().for_each(|&(row, median)| states[state(row)].0.push((row, median)));
         all.iter().for_each(|&row| states[state(row)].1.push(row));
-        let spreads =
-            job.map(states, |(held_out, rows)| Ok(Spread::new(history, held_out, rows)))?;
-        let pooled = Spread::new(history, held_out, all);
+        let ends = history.table.rows().into_iter();
+        let ends = ends.filter(|&row| history.next[row as usize] == Some(Symbol::END));
+        ends.for_each(|row| states[state(row)].2 += 1);
+        let spreads = job.map(states, |(held_out, rows, ends)| {
+            Ok(Spread::new(history, held_out, &rows, ends))
+        })?;
+        let pooled = Spread::new(history, held_out, &all, 0);
         Ok(Self { forest, timed_end, spreads, pooled })
     }
 
-    /// Whether a case in this state, which ends next with probability `p_end`, has no time left.
-    pub fn is_over(&self, state: StateId, p_end: f64) -> bool {
+    /// Whether a case in this state, has no time left. It ends next with the probability `before` its
+    /// silence, and that `after` it.
+    pub fn is_over(&self, state: StateId, before: f64, after: f64) -> bool {
         let none_went_on = self.spreads[state.index()].tails.is_empty();
-        !self.timed_end && (none_went_on || p_end >= AS_GOOD_AS_ENDED)
+        !self.timed_end && (none_went_on || before >= AS_GOOD_AS_ENDED || after >= SILENT_FOR_GOOD)
     }
 
     /// The low end, the median and the high end, from the forest's `median` and the time `waited`.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::features::{Column, Feature, Table};
-use super::history::History;
+use super::history::{History, thin};
 use super::next::{self, Distribution};
 use super::remaining::Remaining;
 use super::trees::{Candidate, Forest, Grower, Split, Sums, Test, median, probability, z_score};
@@ -19,6 +19,10 @@ const MIN_Z: f64 = 4.0;
 /// The least difference in the predictions: in a probability, and as a share of a time.
 const MIN_POINTS: f64 = 0.05;
 const MIN_SHARE: f64 = 0.15;
+
+/// In a large log, the rules come from about so many prefixes, and from so many of each state.
+const SUMMARIZED: usize = 60_000;
+const SUMMARIZED_IN_STATE: usize = 600;
 
 /// What is predicted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -140,21 +144,30 @@ impl Predictor {
 
 /// The main guards of every state, found by a small tree on the predictor's own predictions.
 pub(super) fn summarize(parts: &Parts, history: &History, job: &Job) -> Result<Vec<Stored>> {
-    let by_state = |rows| history.table.by_state(rows);
+    let in_each_state = |rows, find: &(dyn Fn(StateId, &[u32]) -> Vec<Stored> + Sync)| {
+        job.map(history.table.by_state(rows), |(state, mut rows)| {
+            let all = rows.len();
+            if history.is_large() {
+                thin(&mut rows, (all * SUMMARIZED / history.table.len()).max(SUMMARIZED_IN_STATE));
+            }
+            let mut rules = find(state, &rows);
+            rules.iter_mut().for_each(|rule| rule.prefixes = rule.prefixes * all / rows.len());
+            Ok(rules)
+        })
+    };
     let known =
         history.table.rows().into_iter().filter(|&row| history.next[row as usize].is_some());
-    let mut rules = job.map(by_state(known.collect()), |(state, rows)| {
-        Ok(of_next(parts, history, state, &rows))
-    })?;
+    let mut rules =
+        in_each_state(known.collect(), &|state, rows| of_next(parts, history, state, rows))?;
     let of_forest = |target, forest: &Forest, observed: &[f64], rows| {
-        job.map(by_state(rows), |(state, rows)| {
-            let mut predicted = forest.scores(&history.table, &rows);
+        in_each_state(rows, &|state, rows| {
+            let mut predicted = forest.scores(&history.table, rows);
             let value =
                 if target == Target::Remaining { |time: f64| time.max(0.0) } else { probability };
             predicted.iter_mut().for_each(|score| *score = value(*score));
             let observed = rows.iter().map(|&row| observed[row as usize]).collect();
             let series = [Series { target, predicted, observed }];
-            Ok(find(history, (state, &rows), forest.splits(), &series, 0))
+            find(history, (state, rows), forest.splits(), &series, 0)
         })
     };
     for ((symbol, forest), comes) in parts.outcomes.iter().zip(&history.outcomes) {
@@ -247,6 +260,9 @@ fn find<'a>(
     splits.for_each(|split| used[split.column] = true);
     let candidates = (0..used.len()).filter(|&column| used[column]);
     let candidates: Vec<_> = candidates.map(|column| Candidate { column, penalty: 1.0 }).collect();
+    if candidates.is_empty() {
+        return vec![];
+    }
     let (table, own) = (history.table.select(rows), &series[index]);
     let (all, mut derivatives) = (table.rows(), vec![Sums::default(); rows.len()]);
     let (mut rules, mut pending) = (vec![], vec![(Guard::new(), all.clone())]);

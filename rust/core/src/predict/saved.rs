@@ -7,6 +7,7 @@ use super::next::Choice;
 use super::remaining::Remaining;
 use super::rules::{Stored, Target};
 use super::trees::Forest;
+use super::waiting::OutcomeWaits;
 use super::{Attribute, Predictor};
 use crate::Model;
 use crate::util::error::ensure;
@@ -22,6 +23,9 @@ pub(super) struct Parts {
     pub next: Vec<Vec<Choice>>,
     /// Each with its symbol's index.
     pub outcomes: Vec<(u32, Forest)>,
+    /// For each outcome. Files of version 2 have none.
+    #[serde(default)]
+    pub outcome_waits: Vec<OutcomeWaits>,
     pub remaining: Option<Remaining>,
     pub rules: Vec<Stored>,
 }
@@ -91,6 +95,11 @@ impl TryFrom<Parts> for Predictor {
         ensure!(
             parts.remaining.as_ref().is_none_or(|remaining| remaining.is_valid(nb_states)),
             "the examples of remaining times are incomplete or out of order"
+        );
+        ensure!(
+            [0, parts.outcomes.len()].contains(&parts.outcome_waits.len())
+                && parts.outcome_waits.iter().all(|waits| waits.is_valid(nb_states)),
+            "the outcomes' waits are incomplete or out of order"
         );
         for (index, rule) in parts.rules.iter().enumerate() {
             ensure!(rule.fits(&parts), "rule {index} does not fit the model and the columns");

@@ -5,6 +5,7 @@
 mod combine;
 mod copies;
 mod derived;
+mod groups;
 mod marks;
 mod rename;
 mod split;
@@ -16,6 +17,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub use derived::NextEvent;
+pub use groups::Groups;
 pub use marks::Marks;
 pub use times::{Ending, Instant, TimeUnit, Times};
 

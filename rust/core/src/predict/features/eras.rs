@@ -38,6 +38,6 @@ fn latest_cut(cases: &Cases<'_>) -> f64 {
     let end = ends.fold(f64::MIN, f64::max);
     let last_start = cases.starts.iter().copied().fold(f64::MIN, f64::max);
     let slow = unweighted(durations, SLOW, Tie::Upper).unwrap_or(0.0);
-    let is_cut = !cases.running.contains(&true) && end - last_start < slow / 2.0;
+    let is_cut = !cases.sample.has_open_rows() && end - last_start < slow / 2.0;
     if is_cut { end - SLOW_CASES * slow } else { f64::INFINITY }
 }

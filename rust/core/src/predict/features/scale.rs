@@ -36,7 +36,8 @@ impl Scale {
             values.windows(2).map(|pair| (pair[0], pair[1])).filter(|(a, b)| a < b).collect();
         if windows.len() > most {
             let window = |index: usize| {
-                let (low, high) = (values[index * n / most], values[(index + 1) * (n - 1) / most]);
+                // The windows adjoin, so that no round number falls between two of them.
+                let [low, high] = [index, index + 1].map(|end| values[end * (n - 1) / most]);
                 let next = values.get(values.partition_point(|&value| value <= low))?;
                 Some((low, high.max(*next)))
             };

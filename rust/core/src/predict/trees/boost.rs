@@ -9,7 +9,7 @@ use super::loss::Loss;
 use super::tree::Tree;
 use crate::Result;
 use crate::numeric::quantile::{Tie, quantile};
-use crate::predict::features::{Column, Feature, Table};
+use crate::predict::features::{Column, Table};
 use crate::util::random::{Stream, stream};
 
 /// The most rows that one tree is grown on, and their greatest share of all.
@@ -17,8 +17,8 @@ const MAX_ROWS: f64 = 16_000.0;
 const MAX_SHARE: f64 = 0.7;
 /// The chance that a tree may split a column.
 const COLUMN_SHARE: f64 = 0.5;
-/// A split on the era must gain so many times more, since every new case falls on one side of it.
-const ERA_PENALTY: f64 = 4.0;
+/// With so few columns, every tree may split them all.
+const FEW_COLUMNS: usize = 6;
 /// The largest Newton step, in log-odds.
 const MAX_STEP: f32 = 4.0;
 
@@ -34,6 +34,12 @@ pub struct Settings {
     pub rate: f32,
     /// The standard errors by which the trees must lower the held-out loss, or there are none.
     pub min_z: f64,
+    /// Boosting stops after so many trees that did not lower the held-out loss.
+    pub patience: usize,
+    /// The forest is fitted to a random sample of about so many rows at most.
+    pub max_rows: usize,
+    /// Whether only the columns that tell something by themselves may be split.
+    pub screens: bool,
 }
 
 /// Something to estimate for each row of a table. A case's rows are next to each other.
@@ -42,6 +48,8 @@ pub struct Problem<'a> {
     pub targets: Vec<f64>,
     pub columns: &'a [Column],
     pub settings: Settings,
+    /// Whether to keep the trees of one fold, rather than grow them again on all the rows.
+    pub is_thrifty: bool,
 }
 
 impl Problem<'_> {
@@ -50,7 +58,7 @@ impl Problem<'_> {
     }
 
     /// A forest without trees: the estimate in each state, from these rows.
-    fn start(&self, rows: &[u32]) -> Forest {
+    pub(super) fn start(&self, rows: &[u32]) -> Forest {
         let example = |&row: &u32| Example {
             case: self.case(row),
             elapsed: self.table.elapsed[row as usize],
@@ -63,47 +71,6 @@ impl Problem<'_> {
         let estimate = |(state, rows): (_, Vec<u32>)| (state, of(&rows, Some(elsewhere)));
         let states = self.table.by_state(rows.to_vec()).into_iter().map(estimate).collect();
         Forest { states, elsewhere, trees: vec![] }
-    }
-
-    /// The columns that vary, each with the root of its design effect as its penalty.
-    ///
-    /// The design effect is the variance of `Σ gradient × centred bin` when cases are independent, over its
-    /// variance if rows were. Without it, whatever tells cases apart would seem to predict.
-    pub fn candidates(&self) -> Vec<Candidate> {
-        let (rows, width) = (self.table.rows(), self.columns.len());
-        let scores = self.start(&rows).scores(&self.table, &rows);
-        let mut means = vec![0.0; width];
-        for &row in &rows {
-            means
-                .iter_mut()
-                .zip(self.table.row(row))
-                .for_each(|(sum, &bin)| *sum += f64::from(bin));
-        }
-        means.iter_mut().for_each(|sum| *sum /= rows.len() as f64);
-        let (mut by_case, mut by_row) = (vec![0.0; width], vec![0.0; width]);
-        for case in rows.chunk_by(|&a, &b| self.case(a) == self.case(b)) {
-            let mut sums = vec![0.0; width];
-            for &row in case {
-                let slope = self.settings.loss.derivatives(
-                    self.targets[row as usize],
-                    scores[row as usize],
-                    1.0,
-                );
-                for (column, &bin) in self.table.row(row).iter().enumerate() {
-                    let term = f64::from(slope.gradient) * (f64::from(bin) - means[column]);
-                    sums[column] += term;
-                    by_row[column] += term * term;
-                }
-            }
-            by_case.iter_mut().zip(sums).for_each(|(total, sum)| *total += sum * sum);
-        }
-        let candidate = |column: usize| {
-            let design_effect = (by_case[column] / by_row[column]).max(1.0);
-            let is_start = self.columns[column].feature == Feature::Start;
-            let penalty = design_effect.sqrt() * if is_start { ERA_PENALTY } else { 1.0 };
-            Candidate { column, penalty: penalty as f32 }
-        };
-        (0..width).filter(|&column| by_row[column] > 0.0).map(candidate).collect()
     }
 }
 
@@ -151,16 +118,22 @@ impl<'a> Booster<'a> {
     }
 
     fn grow(&mut self) -> Result<Tree> {
-        let Problem { table, targets, columns, settings } = self.problem;
+        let Problem { table, targets, columns, settings, .. } = self.problem;
         let share = (MAX_ROWS / self.training.len() as f64).min(MAX_SHARE);
-        let drawn = |_: &u32| self.random.random::<f64>() < share;
-        let rows: Vec<u32> = self.training.iter().copied().filter(drawn).collect();
+        let rows: Vec<u32> = if share < 0.25 {
+            // One row from each short run takes far fewer draws.
+            let runs = self.training.chunks((1.0 / share) as usize);
+            runs.map(|run| run[self.random.random_range(0..run.len())]).collect()
+        } else {
+            self.training.iter().copied().filter(|_| self.random.random::<f64>() < share).collect()
+        };
         for &row in &rows {
             let (score, row) = (self.score(row), row as usize);
             let unit = self.estimates[row].unit / self.forest.elsewhere.unit;
             self.derivatives[row] = settings.loss.derivatives(targets[row], score, unit as f32);
         }
-        let drawn = |_: &Candidate| self.random.random_bool(COLUMN_SHARE);
+        let is_few = settings.screens && self.candidates.len() <= FEW_COLUMNS;
+        let drawn = |_: &Candidate| is_few || self.random.random_bool(COLUMN_SHARE);
         let candidates: Vec<Candidate> = self.candidates.iter().copied().filter(drawn).collect();
         let (derivatives, min_rows) = (&self.derivatives[..], settings.min_rows);
         let grower = Grower { table, columns, candidates: &candidates, derivatives, min_rows };

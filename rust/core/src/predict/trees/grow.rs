@@ -98,6 +98,14 @@ impl Grower<'_> {
         self.best_split(&self.histogram(rows))
     }
 
+    /// What the best split of `rows` on each candidate gains.
+    pub fn gains(&self, rows: &[u32]) -> Vec<f32> {
+        let (histogram, mut order) = (self.histogram(rows), vec![]);
+        let gain =
+            |(candidate, bins)| self.judge(candidate, bins, &mut order).map_or(0.0, |cut| cut.gain);
+        self.by_candidate(&histogram).map(gain).collect()
+    }
+
     fn branch(
         &self,
         nodes: &mut Vec<Node>,
@@ -156,30 +164,53 @@ impl Grower<'_> {
         histogram
     }
 
-    fn best_split(&self, mut histogram: &[Sums]) -> Option<Split> {
-        let (mut best, mut best_gain) = (None, MIN_GAIN);
-        let mut order = vec![];
-        for candidate in self.candidates {
-            let bins = histogram.split_off(..self.scale(candidate).nb_bins())?;
-            let (missing, values) = (bins[usize::from(MISSING)], &bins[FIRST.into()..]);
-            order.clear();
-            order.extend((0..).zip(values.iter().copied()).filter(|(_, sums)| sums.rows > 0.0));
-            let is_category = matches!(self.scale(candidate), Scale::Categories(_));
-            let mut freedom = 0.0;
-            if is_category {
-                // The best subset is a run in the order of the steps (Fisher, 1958). Sorting fits
-                // noise, by about one unit of gain for each category.
-                order.sort_by(|a, b| a.1.step().total_cmp(&b.1.step()));
-                freedom = GAIN_PER_CATEGORY * order.len().saturating_sub(2) as f32;
-            }
-            let Some(cut) = self.best_cut(&order, missing) else { continue };
-            let gain = cut.gain / candidate.penalty - freedom;
-            if gain > best_gain {
+    /// Each candidate with its part of a histogram.
+    fn by_candidate<'h>(
+        &self,
+        mut histogram: &'h [Sums],
+    ) -> impl Iterator<Item = (&Candidate, &'h [Sums])> {
+        self.candidates.iter().map_while(move |candidate| {
+            Some((candidate, histogram.split_off(..self.scale(candidate).nb_bins())?))
+        })
+    }
+
+    fn best_split(&self, histogram: &[Sums]) -> Option<Split> {
+        let (mut best, mut best_gain, mut order) = (None, MIN_GAIN, vec![]);
+        for (candidate, bins) in self.by_candidate(histogram) {
+            let cut = self.judge(candidate, bins, &mut order);
+            if let Some(cut) = cut.filter(|cut| cut.gain > best_gain) {
                 let split = cut.split(candidate.column, self.scale(candidate), &order);
-                (best, best_gain) = (Some(split), gain);
+                (best, best_gain) = (Some(split), cut.gain);
             }
         }
         best
+    }
+
+    /// A candidate's best cut, with its gain after penalties. It leaves the bins that it cuts in `order`.
+    fn judge(
+        &self,
+        candidate: &Candidate,
+        bins: &[Sums],
+        order: &mut Vec<(u8, Sums)>,
+    ) -> Option<Cut> {
+        let (missing, values) = (bins[usize::from(MISSING)], &bins[FIRST.into()..]);
+        // Whether a bin is empty is too hard to foresee for a branch.
+        order.resize(values.len(), Default::default());
+        let mut filled = 0;
+        for (bin, &sums) in values.iter().enumerate() {
+            order[filled] = (bin as u8, sums);
+            filled += usize::from(sums.rows > 0.0);
+        }
+        order.truncate(filled);
+        let mut freedom = 0.0;
+        if matches!(self.scale(candidate), Scale::Categories(_)) {
+            // The best subset is a run in the order of the steps (Fisher, 1958). Sorting fits
+            // noise, by about one unit of gain for each category.
+            order.sort_by(|a, b| a.1.step().total_cmp(&b.1.step()));
+            freedom = GAIN_PER_CATEGORY * order.len().saturating_sub(2) as f32;
+        }
+        let cut = self.best_cut(order, missing)?;
+        Some(Cut { gain: cut.gain / candidate.penalty - freedom, ..cut })
     }
 
     fn best_cut(&self, order: &[(u8, Sums)], missing: Sums) -> Option<Cut> {

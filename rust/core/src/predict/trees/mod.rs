@@ -1,6 +1,7 @@
 //! Sums of small trees that correct an estimate for each state.
 
 mod boost;
+mod candidates;
 mod estimate;
 mod grow;
 mod loss;

@@ -33,25 +33,41 @@ pub struct Split {
 }
 
 impl Split {
-    pub fn answer(&self, bin: u8) -> Option<bool> {
-        match (bin, &self.test) {
-            (MISSING, _) => self.missing,
-            (UNKNOWN, _) => None,
-            (_, Test::Above(cut)) => Some(bin - FIRST > *cut),
-            (_, Test::Among(categories)) => Some(categories.contains(&(bin - FIRST))),
+    /// The answer for each bin. There is none for a value that is not known.
+    fn answers(&self) -> [Option<bool>; BINS] {
+        let mut answers = [Some(false); BINS];
+        let values = &mut answers[FIRST.into()..];
+        match &self.test {
+            Test::Above(cut) => {
+                values.iter_mut().skip(usize::from(*cut) + 1).for_each(|own| *own = Some(true))
+            }
+            Test::Among(categories) => {
+                for &category in categories {
+                    values
+                        .get_mut(usize::from(category))
+                        .into_iter()
+                        .for_each(|own| *own = Some(true));
+                }
+            }
         }
+        (answers[usize::from(MISSING)], answers[usize::from(UNKNOWN)]) = (self.missing, None);
+        answers
     }
 
     /// The rows that answer no, and those that answer yes.
     pub fn part(&self, table: &Table, rows: &[u32]) -> [Vec<u32>; 2] {
-        let answers: [_; BINS] = std::array::from_fn(|bin| self.answer(bin as u8));
-        let mut sides = [(); 2].map(|()| Vec::with_capacity(rows.len()));
+        let answers = self.answers();
+        // Each row is written to both sides and stays on one, which takes no branch.
+        let ([mut no, mut yes], mut sizes) = ([(); 2].map(|()| vec![0; rows.len()]), [0; 2]);
         for &row in rows {
-            if let Some(answer) = answers[usize::from(table.bin(row, self.column))] {
-                sides[usize::from(answer)].push(row);
-            }
+            let answer = answers[usize::from(table.bin(row, self.column))];
+            (no[sizes[0]], yes[sizes[1]]) = (row, row);
+            sizes[0] += usize::from(answer == Some(false));
+            sizes[1] += usize::from(answer == Some(true));
         }
-        sides
+        no.truncate(sizes[0]);
+        yes.truncate(sizes[1]);
+        [no, yes]
     }
 
     pub fn fits(&self, columns: &[Column]) -> bool {
@@ -103,8 +119,9 @@ impl TryFrom<Vec<Node>> for Tree {
             );
             let depth = depths[index] + 1;
             depths[*no..no + 2].fill(depth);
-            let next = |bin| split.answer(bin as u8).map_or(index, |yes| no + usize::from(yes));
-            steps.push((split.column, std::array::from_fn(|bin| next(bin) as u8)));
+            let next =
+                |answer: Option<bool>| answer.map_or(index, |yes| no + usize::from(yes)) as u8;
+            steps.push((split.column, split.answers().map(next)));
         }
         Ok(Self { nodes, depth: depths.into_iter().max().unwrap_or(0), steps })
     }

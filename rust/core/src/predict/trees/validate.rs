@@ -11,8 +11,7 @@ const FOLDS: u64 = 5;
 const ENOUGH_HELD_OUT: u64 = 12_000;
 /// It bounds the time of a prediction.
 const MAX_TREES: usize = 200;
-/// Boosting stops after so many trees that did not lower the held-out loss by this share.
-const PATIENCE: usize = 10;
+/// A tree helps if it lowers the held-out loss by this share.
 const TOLERANCE: f64 = 1e-4;
 /// The era is judged on the latest rows, one in so many, and must help by so many standard errors.
 const LATEST: usize = 6;
@@ -24,14 +23,22 @@ pub type HeldOut = Vec<(u32, f64)>;
 /// A forest for all of the problem's rows, with as many trees as cross-validation supports.
 pub fn fit(problem: &Problem<'_>, job: &Job) -> Result<(Forest, HeldOut)> {
     let (candidates, rows) = (supported(problem, job)?, problem.table.rows());
+    if candidates.is_empty() {
+        return Ok((problem.start(&rows), vec![]));
+    }
     let fold = |row: u32| derive(0, problem.case(row).into()) % FOLDS;
     let nb_folds = (ENOUGH_HELD_OUT * FOLDS).div_ceil(rows.len().max(1) as u64).min(FOLDS);
-    let mut folds: Vec<(Booster<'_>, Vec<u32>)> = (0..nb_folds)
+    let mut folds: Vec<(Booster<'_>, Vec<u32>)> = (0..FOLDS)
         .map(|held| rows.iter().partition::<Vec<u32>, _>(|&&row| fold(row) != held))
         .filter(|(training, held)| !training.is_empty() && !held.is_empty())
+        .take(if problem.is_thrifty { 1 } else { nb_folds as usize })
         .map(|(training, held)| (Booster::new(problem, &candidates, training), held))
         .collect();
     let (nb_trees, held_out) = cross_validate(problem, &mut folds, job)?;
+    if let Some((mut booster, _)) = folds.pop().filter(|_| problem.is_thrifty && nb_trees > 0) {
+        booster.forest.trees.truncate(nb_trees);
+        return Ok((booster.forest, held_out));
+    }
     let mut booster = Booster::new(problem, &candidates, rows);
     for _ in 0..nb_trees {
         job.check()?;
@@ -103,7 +110,7 @@ fn cross_validate(
         let total = total(&scores);
         if total < least * (1.0 - TOLERANCE) {
             (best, best_size, least) = (scores, size, total);
-        } else if size >= best_size + PATIENCE {
+        } else if size >= best_size + problem.settings.patience {
             break;
         }
     }
