@@ -3,60 +3,55 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import _native
 from .._util import polars as pl
-from .columns import series
+from .columns import Columns, series
 from .times import seconds, times_of
 
-if TYPE_CHECKING:
-    from .sample import Sample
 
-
-def case_frame(sample: Sample, more: Mapping[str, pl.Series]) -> pl.DataFrame:
+def case_frame(core: _native.Sample, own: Columns, more: Mapping[str, pl.Series]) -> pl.DataFrame:
     """The table of `Sample.case_frame`, with `more` columns before the attributes."""
-    lengths, missing = np.diff(sample.offsets), pl.Series([None] * len(sample), dtype=pl.Float64)
-    lasts = pl.Series(sample.offsets[1:] - 1).set(pl.Series(lengths == 0), None)
-    starts, ends = sample.start_times, end_times(sample)
+    lengths, missing = np.diff(core.offsets()), pl.Series([None] * len(core), dtype=pl.Float64)
+    lasts = pl.Series(core.offsets()[1:] - 1).set(pl.Series(lengths == 0), None)
+    times, ends, counts = times_of(core), end_times(core), core.counts()
     columns = {
-        "id": series(np.arange(len(sample)) if sample.ids is None else sample.ids),
-        "start": missing if starts is None else series(starts),
+        "id": series(np.arange(len(core)) if own.id_array is None else own.id_array),
+        "start": missing if times is None else series(times.starts),
         "end": missing if ends is None else series(ends),
-        "duration": series(_durations(sample)),
+        "duration": series(_sums(core) if not times or ends is None else seconds(ends - times.starts)),
         "events": series(lengths),
-        "last": series(sample.symbols).gather(pl.Series(sample.codes).gather(lasts)),
+        "last": series(core.symbols()).gather(pl.Series(core.codes()).gather(lasts)),
     }
-    if sample.total > len(sample):
-        columns["count"] = series(sample.counts)
+    if counts is not None and core.total() > len(core):
+        columns["count"] = series(counts)
     columns |= more
-    for name, values in sample.attributes.items():
+    for name, values in own.attributes.items():
         while name in columns:
             name = f"case:{name}"
         columns[name] = series(values)
     return pl.DataFrame(columns)
 
 
-def end_times(sample: Sample) -> NDArray[Any] | None:
+def end_times(core: _native.Sample) -> NDArray[Any] | None:
     """The time of each row's latest event, which is missing for an empty row."""
-    times = times_of(sample._core)
+    times = times_of(core)
     if times is None or times.events is None:
         return None
-    ends, filled = np.full(len(sample), None, times.events.dtype), np.diff(sample.offsets) > 0
+    ends, filled = np.full(len(core), None, times.events.dtype), np.diff(core.offsets()) > 0
     if filled.any():
-        ends[filled] = np.fmax.reduceat(times.events, sample.offsets[:-1][filled])
+        ends[filled] = np.fmax.reduceat(times.events, core.offsets()[:-1][filled])
     return ends
 
 
-def _durations(sample: Sample) -> NDArray[np.float64]:
-    """From each row's start to its end or, without times, the sum of its real marks."""
-    ends, marks = end_times(sample), sample._core.mark_values()
-    if ends is not None:
-        return seconds(ends - sample.start_times)
-    if marks is None or sample.mark_kind != "real":
-        return np.full(len(sample), np.nan)
-    sizes = np.diff(sample.offsets) + sample._core.has_end_marks()
-    rows = np.repeat(np.arange(len(sample)), sizes)
-    return np.bincount(rows, np.where(np.isnan(marks), 0.0, marks), len(sample)).astype(float)
+def _sums(core: _native.Sample) -> NDArray[np.float64]:
+    """The sum of each row's real marks, or NaN without any."""
+    marks = core.mark_values()
+    if marks is None or core.categories() is not None:
+        return np.full(len(core), np.nan)
+    rows = np.repeat(np.arange(len(core)), np.diff(core.offsets()) + core.has_end_marks())
+    return np.bincount(rows, np.where(np.isnan(marks), 0.0, marks), len(core)).astype(float)

@@ -135,7 +135,7 @@ class Sample:
         """
         from .case_table import case_frame
 
-        return case_frame(self, {})
+        return case_frame(self._core, self._columns, {})
 
     def write(self, path: str | os.PathLike[str], format: str | None = None) -> None:
         """Write a file in the `format` that `path` names, unless one is given.

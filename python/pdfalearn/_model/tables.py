@@ -165,7 +165,7 @@ def state_frame(graph: Graph, sample: Sample | None) -> pl.DataFrame:
 
 
 def model_case_frame(model: _native.Model, sample: Sample, threads: int | None) -> pl.DataFrame:
-    work, times, ends = job("scoring", threads), times_of(sample._core), end_times(sample)
+    work, times, ends = job("scoring", threads), times_of(sample._core), end_times(sample._core)
     waited = np.full(len(sample), np.nan)
     if times is not None and ends is not None:
         waited = seconds(times.cutoffs - ends)
@@ -175,7 +175,7 @@ def model_case_frame(model: _native.Model, sample: Sample, threads: int | None) 
         "p_open": pl.Series(model.open_probabilities(sample._core, work)),
         "waited": pl.Series(waited, nan_to_null=True),
     }
-    return case_frame(sample, more)
+    return case_frame(sample._core, sample._columns, more)
 
 
 def state_names(graph: Graph, examples: Sequence[Sequence[int] | None] = ()) -> list[str]:

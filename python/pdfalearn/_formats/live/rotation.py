@@ -8,6 +8,7 @@ import hashlib
 import lzma
 import os
 import re
+import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterator
@@ -15,6 +16,11 @@ from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any, NamedTuple
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 
 def _unzip(raw: IO[bytes]) -> IO[bytes]:
@@ -29,8 +35,9 @@ _UNPACKERS: dict[str, Callable[[Any], Any]] = {
     ".bz2": bz2.open,
     ".xz": lzma.open,
     ".zip": _unzip,
+    ".zst": zstd.open,
 }
-UNPACKING_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+UNPACKING_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, zstd.ZstdError)
 _PACKED = r"(\.(?:gz|bz2|xz|zst|lz4|zip|Z))?"
 _DATE = r"[-._]\d{4}[-._\dT:]*"
 _OLD = "(?:old|bak|backup|prev|previous|rotated)"
@@ -125,7 +132,7 @@ class LogFile:
         self.inode = os.fstat(raw.fileno()).st_ino
         self.is_packed = not is_live and _is_packed(path.name)
         if self.is_packed and path.suffix not in _UNPACKERS:
-            raise OSError("only gzip, bzip2, xz and zip are unpacked")
+            raise OSError("only gzip, bzip2, xz, zip and zstd are unpacked")
         self._file: IO[bytes] = _UNPACKERS[path.suffix](raw) if self.is_packed else raw
         self.start = self.read(0, _HEAD_BYTES)
         lines = self.start.split(b"\n", _HEAD_LINES)[:-1]
