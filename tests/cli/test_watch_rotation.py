@@ -14,6 +14,7 @@ import pytest
 from pdfalearn import Detector, Monitor, Sample, load, read
 from pdfalearn._cli import main
 from pdfalearn._formats.live.reader import LiveReader
+from pdfalearn._formats.live.rotation import zstd
 
 HEADER = "case,activity,timestamp,note\n"
 START = datetime(2025, 1, 6)
@@ -247,7 +248,15 @@ def test_a_daily_run_after_a_daily_rotation(watch, seen):
 @posix
 @pytest.mark.parametrize("seen", ["", HEADER + faulty("a")])
 @pytest.mark.parametrize(
-    "name", ["app.csv.old", "app-1.csv", "app_20250106.csv", "old/app.csv.1", "app.csv.1.zip"]
+    "name",
+    [
+        "app.csv.old",
+        "app-1.csv",
+        "app_20250106.csv",
+        "old/app.csv.1",
+        "app.csv.1.zip",
+        "app.csv.1.zst",
+    ],
 )
 def test_other_ways_to_rotate(watch, seen, name):
     LOG.write_text(seen)
@@ -256,6 +265,9 @@ def test_other_ways_to_rotate(watch, seen, name):
     Path("old").mkdir()
     if name.endswith(".zip"):
         shutil.make_archive("app.csv.1", "zip", base_dir=LOG.name)
+        LOG.unlink()
+    elif name.endswith(".zst"):
+        Path(name).write_bytes(zstd.compress(LOG.read_bytes()))
         LOG.unlink()
     else:
         LOG.rename(name)

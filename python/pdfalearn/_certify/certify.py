@@ -24,6 +24,7 @@ from .variation import WIDE, PerfectModel, contradicts_mu, refuse_own_mu, usable
 _TOO_WIDE = 0.5
 # Above this share of traces that occur once, the note on repeats is given.
 _FEW_REPEATS = 0.1
+_MANY_EQUAL = 100
 _NOT_FRESH = (
     "these seem to be the traces that the model was learned from, so only the bounds that need no "
     "hold-out are given: for the others, certify on traces that it has not seen"
@@ -71,9 +72,9 @@ def certify(
         refuse_own_mu(model.pdfa, mu := checks.real("mu", mu))
     check_independent(sample, threads)
     fresh, work = checks.flag("fresh", fresh), job("checking", threads, False)
-    # Where all the traces are one, any two samples match, and there is nothing to overfit.
+    # A source of one trace gives equal samples. So many equal traces leave no choice to overfit.
     is_own = fresh and _core.is_learned_from(model._core, sample._core, work)
-    if is_own and len(sample._collapsed()) > 1:
+    if is_own and (sample.total < _MANY_EQUAL or len(sample._collapsed()) > 1):
         warn(_NOT_FRESH)
         fresh = False
     return prove(model, sample, fresh, delta, mu, depth, structure, seed, threads, progress)

@@ -39,6 +39,13 @@ def check_independent(sample: Sample, threads: int | None) -> None:
                 _LEAST_CASES,
             )
         )
+    if cases is not None and (sample.counts[cases != 0] > 1).any():
+        raise ValueError(
+            phrase(
+                "these pieces were cut from cases that have counts, so one random piece would "
+                "stand for many cases: certify whole traces, without {window=} or {gap=}"
+            )
+        )
     if (copies := _copies(sample, threads)) > 1:
         raise ValueError(
             phrase(

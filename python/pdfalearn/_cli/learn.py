@@ -94,8 +94,8 @@ def _learn(arguments: argparse.Namespace) -> pdfalearn.Model:
     print(prove(model, fresh, True, **options), file=_stream(arguments))
     of_all = prove(learn(sample).pdfa, sample.without_marks(), False, **options)
     print(
-        f"Without --certify the model is learned from all {sample.total:,} traces. With the same "
-        f"confidence, its largest error on any prefix is {of_all.prefix_linf}.",
+        f"Without --certify the model is learned from all {sample.total:,} traces. In a bound of "
+        f"its own, with the same confidence, its largest error on any prefix is {of_all.prefix_linf}.",
         file=_stream(arguments),
     )
     return model

@@ -23,7 +23,9 @@ def case_frame(core: _native.Sample, own: Columns, more: Mapping[str, pl.Series]
         "id": series(np.arange(len(core)) if own.id_array is None else own.id_array),
         "start": missing if times is None else series(times.starts),
         "end": missing if ends is None else series(ends),
-        "duration": series(_sums(core) if not times or ends is None else seconds(ends - times.starts)),
+        "duration": series(
+            _sums(core) if not times or ends is None else seconds(ends - times.starts)
+        ),
         "events": series(lengths),
         "last": series(core.symbols()).gather(pl.Series(core.codes()).gather(lasts)),
     }

@@ -37,7 +37,14 @@ _UNPACKERS: dict[str, Callable[[Any], Any]] = {
     ".zip": _unzip,
     ".zst": zstd.open,
 }
-UNPACKING_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, zstd.ZstdError)
+UNPACKING_ERRORS = (
+    OSError,
+    EOFError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    zstd.ZstdError,
+)
 _PACKED = r"(\.(?:gz|bz2|xz|zst|lz4|zip|Z))?"
 _DATE = r"[-._]\d{4}[-._\dT:]*"
 _OLD = "(?:old|bak|backup|prev|previous|rotated)"
