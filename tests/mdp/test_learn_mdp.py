@@ -124,6 +124,17 @@ def test_a_lock_gets_no_way_in_however_seldom_it_is_tried_early(early_rate, ping
     assert model.reach("opened", steps=2) == 1
 
 
+def test_twelve_early_tries_in_ten_thousand_runs_keep_a_lock_shut():
+    rng = random.Random(0)
+
+    def tester(run):
+        return rng.choice(["auth", "ping", *["open"] * (("auth", "ok") in run)])
+
+    runs = [play(LOCK, tester, 8, rng) for _ in range(9988)]
+    model = learn_mdp(runs + [[("open", "denied"), *run] for run in runs[:12]])
+    assert (model.reach("opened", steps=1), model.reach("opened", steps=2)) == (0, 1)
+
+
 @pytest.mark.parametrize(
     ("runs", "error", "message"),
     [

@@ -135,6 +135,8 @@ parameters! {
     split_threshold: f64 = 2.0,
     /// Nats. The same with marks, whose many bins give noise more say.
     marked_split_threshold: f64 = 5.0,
+    /// Nats. The same for all the edges of an MDP that have one output, beyond the log of the outputs.
+    output_split_threshold: f64 = 1.0,
     /// Nats less than that log, which each further edge must add to leave with the first.
     split_edge_allowance: f64 = 2.0,
     /// Nats that each merged pair must outweigh. Smoothing makes a state too many the cheaper fault.
@@ -185,6 +187,8 @@ parameters! {
 
     /// Probability. With inputs, a state gets an output that it never gave only if it has this much.
     least_unseen_output: f64 = 0.01,
+    /// Rows. In pooling, the prior weight of a set of outputs that no other state has.
+    lone_component_weight: f64 = 0.05,
 
     // Choosing a structure.
     /// Edges taken once, for each trace. With fewer, new traces seldom surprise the merged structure.

@@ -40,7 +40,8 @@ fn withholding(inputs: &Inputs, state: &Counts, given: &Counts) -> f64 {
     }
     let nats = |(edges, tries): (&[CountedEdge], u64)| {
         let few = state.tries(edges[0].symbol, Some(inputs));
-        let (x, y) = (few as f64, tries as f64);
+        // That a tester favours an input elsewhere does not make it withheld here.
+        let (x, y) = (few as f64, (tries as f64).min(m / (inputs.count() - 1) as f64));
         let is_rare = edges[0].symbol != end && few < FEW_TRIES && RARITY * x * m < y * n;
         if is_rare { likelihood_ratio(x, n, y, m) - CHANCE } else { 0.0 }
     };
@@ -103,7 +104,7 @@ mod tests {
         let traces =
             ["abd", "bce", "ade", "cca", "edb"].map(|trace| trace.chars().map(String::from));
         let Fixture { mut corpus, parameters, .. } = Fixture::new(&Sample::from_words(traces));
-        corpus.inputs = Some(Inputs::new(&[0, 0, 0, 1, 1]).into());
+        corpus.inputs = Some(Inputs::new([(0, 0), (0, 1), (0, 2), (1, 0), (1, 1)]).into());
         Prior::new(&corpus, &parameters)
     }
 

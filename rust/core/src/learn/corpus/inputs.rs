@@ -8,20 +8,22 @@ use std::ops::Range;
 #[derive(Debug)]
 pub struct Inputs {
     of_symbol: Vec<u32>,
+    outputs: Vec<u32>,
     /// The first symbol of each input, and one past the last symbol.
     starts: Vec<u32>,
 }
 
 impl Inputs {
-    /// From the input of each symbol but the end. Equal inputs must be neighbours.
-    pub fn new<T: PartialEq>(inputs: &[T]) -> Self {
+    /// From the input and the output of each symbol but the end. Equal inputs must be neighbours.
+    pub fn new(steps: impl IntoIterator<Item = (u32, u32)>) -> Self {
+        let (inputs, outputs): (Vec<u32>, Vec<u32>) = steps.into_iter().unzip();
         let (mut of_symbol, mut starts) = (vec![], vec![0]);
-        let sizes = inputs.chunk_by(T::eq).map(<[T]>::len).chain([1]);
+        let sizes = inputs.chunk_by(u32::eq).map(<[u32]>::len).chain([1]);
         for (input, size) in (0..).zip(sizes) {
             of_symbol.resize(of_symbol.len() + size, input);
             starts.push(of_symbol.len() as u32);
         }
-        Self { of_symbol, starts }
+        Self { of_symbol, outputs, starts }
     }
 
     /// The number of inputs, the end included.
@@ -37,6 +39,11 @@ impl Inputs {
     #[inline]
     pub fn of(&self, symbol: u32) -> u32 {
         self.of_symbol[symbol as usize]
+    }
+
+    /// The output of a symbol other than the end.
+    pub fn output(&self, symbol: u32) -> u32 {
+        self.outputs[symbol as usize]
     }
 
     /// The symbols that have the same input as this one.

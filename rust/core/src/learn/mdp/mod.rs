@@ -32,6 +32,10 @@ impl Parameters {
             most_concentration: 1.0,
             // Runs fan out over the inputs, and the nodes two steps ahead must still be read.
             least_node_share: (0.75 / (inputs as f64).powi(2)).min(0.01),
+            // Where outputs are nearly sure, even one run that disagrees is evidence.
+            least_node_traces: 1.0,
+            rejection_threshold: 4.0,
+            unentered_weight: 0.15,
             loop_weight: 2.0,
             // A wrong target soon gives a wrong output, so few short paths show it.
             followed_traces: 64.0,
@@ -40,6 +44,14 @@ impl Parameters {
             ruled_out: 3.0,
             negligible_gain: 3e-4,
             patience: 1,
+            search_rounds: 6,
+            // A state has an entering edge for each input of many states, each with few tries. Sorting
+            // those by their luck would make a state that gives a rare output far too often.
+            split_threshold: 5.0,
+            split_edge_allowance: 0.0,
+            redirect_unentered_weight: 0.05,
+            merge_penalty: 0.0,
+            tolerated_loss: 0.0,
             ..Self::default()
         }
     }
@@ -55,7 +67,7 @@ pub fn learn_mdp(runs: Runs<'_>, pooling: bool, parameters: &Parameters, job: &J
     );
     job.begin(1 + STAGES);
     let (joined, steps) = join(runs, job)?;
-    let inputs = Arc::new(Inputs::new(&steps.iter().map(|step| step.input).collect::<Vec<_>>()));
+    let inputs = Arc::new(Inputs::new(steps.iter().map(|step| (step.input.0, step.output.0))));
     let corpus = &Corpus { inputs: Some(inputs.clone()), ..Corpus::new(&joined, job)? };
     job.advance(1);
     let learner =

@@ -137,7 +137,7 @@ impl<'a> Mixture<'a> {
         }
     }
 
-    fn fit_shares(&mut self) {
+    fn fit_shares(&mut self, lone: f64) {
         let likelihoods = |(row, shares): (&Row<'_>, &Vec<(usize, f64)>)| {
             let logs = shares.iter().map(|own| self.components[own.0].log_likelihood(row));
             let logs: Vec<f64> = logs.collect();
@@ -149,10 +149,13 @@ impl<'a> Mixture<'a> {
         for _ in 0..WEIGHT_STEPS {
             let mut weights = vec![f64::EPSILON; self.weights.len()];
             for (shares, likelihoods) in self.shares.iter_mut().zip(&likelihoods) {
-                let odds = shares.iter().zip(likelihoods).map(|(own, p)| self.weights[own.0] * p);
-                let total: f64 = odds.sum();
+                // A row does not vouch for its own component, or two lucky tries would make a law.
                 for ((component, share), likelihood) in shares.iter_mut().zip(likelihoods) {
-                    *share = self.weights[*component] * likelihood / total;
+                    *share = ((self.weights[*component] - *share).max(0.0) + lone) * likelihood;
+                }
+                let total: f64 = shares.iter().map(|own| own.1).sum();
+                for (component, share) in shares {
+                    *share /= total;
                     weights[*component] += *share;
                 }
             }
@@ -202,7 +205,7 @@ pub fn pool(rows: &[Row<'_>], parameters: &Parameters) -> Vec<Estimate> {
     let mut mixture = Mixture::new(rows);
     for _ in 0..ROUNDS {
         mixture.fit_components();
-        mixture.fit_shares();
+        mixture.fit_shares(parameters.lone_component_weight);
     }
     let least = parameters.least_unseen_output;
     let rows = rows.iter().zip(&mixture.shares);

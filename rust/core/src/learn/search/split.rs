@@ -12,6 +12,39 @@ pub struct Split {
 
 /// The edges that should leave `state` together, if any.
 pub fn split(learner: Learner<'_>, state: &Counts, incoming: &[IncomingCounts]) -> Option<Split> {
+    by_output(learner, state, incoming).or_else(|| by_deviation(learner, state, incoming))
+}
+
+/// In an MDP, all the edges that have one output, since the last output often shows the state.
+///
+/// There are few such groups, so little evidence is spent on picking one.
+fn by_output(learner: Learner<'_>, state: &Counts, incoming: &[IncomingCounts]) -> Option<Split> {
+    let inputs = learner.corpus.inputs.as_ref()?;
+    let mut edges: Vec<_> = incoming.iter().filter(|edge| edge.source.is_some()).collect();
+    edges.sort_by_key(|edge| inputs.output(edge.symbol));
+    let groups = edges.chunk_by(|a, b| inputs.output(a.symbol) == inputs.output(b.symbol));
+    let threshold =
+        learner.parameters.output_split_threshold + (groups.clone().count() as f64).ln();
+    let mut rest = state.clone();
+    let split = |edges: &[&IncomingCounts]| {
+        let mut group = edges[0].counts.clone();
+        edges[1..].iter().for_each(|edge| group.add(&edge.counts));
+        let evidence = -learner.prior.held_out_bayes_factor(edges[0].symbol, &group, &mut rest);
+        Split { evidence, sources: edges.iter().filter_map(|edge| edge.source).collect() }
+    };
+    let best = groups
+        .filter(|edges| edges.len() > 1)
+        .map(split)
+        .max_by(|a, b| a.evidence.total_cmp(&b.evidence));
+    best.filter(|best| best.evidence > threshold)
+}
+
+/// The edge that deviates most, with those that deviate alike.
+fn by_deviation(
+    learner: Learner<'_>,
+    state: &Counts,
+    incoming: &[IncomingCounts],
+) -> Option<Split> {
     let Learner { prior, parameters, .. } = learner;
     let threshold = if state.marks.is_empty() {
         parameters.split_threshold
