@@ -57,6 +57,7 @@ nav:
       - models.md
       - marks.md
       - mdp.md
+      - probing.md
       - online.md
       - dask.md
   - Understand:
@@ -100,6 +101,7 @@ nav:
       - methods/learning.md
       - methods/marks.md
       - methods/mdp.md
+      - methods/probing.md
       - methods/online.md
       - methods/dask.md
       - methods/looking.md

@@ -14,26 +14,15 @@ from benches.support.common import (
     scaled,
     table,
 )
-from benches.support.mdp_targets import Run, Target
+from benches.support.mdp_targets import Run, Target, from_aalpy
 
 RUNS = scaled(10_000, 100)
 Row = list[object]
 
 
 def learn_with_aalpy(target: Target, runs: list[Run], eps: float | str) -> MDP:
-    other = run_Alergia([[target.outputs[target.start], *run] for run in runs], "mdp", eps)
-    states = dict.fromkeys([other.initial_state, *other.states])
-    numbers = {state: number for number, state in enumerate(states)}
-    return MDP(
-        {
-            number: {
-                input: {to.output: (numbers[to], p) for to, p in moves}
-                for input, moves in state.transitions.items()
-                if moves
-            }
-            for state, number in numbers.items()
-        }
-    )
+    data = [[target.outputs[target.start], *run] for run in runs]
+    return from_aalpy(run_Alergia(data, "mdp", eps))
 
 
 def summary(target: Target, models: list[MDP]) -> Row:

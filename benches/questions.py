@@ -10,6 +10,7 @@ import numpy as np
 from pdfalearn import END, Model, Sample, learn, load, read
 
 from benches.support.common import (
+    cpu_seconds,
     print_table,
     scaled,
 )
@@ -120,6 +121,38 @@ def tail(data: Path) -> None:
     print_table(["helpdesk's cases", "over 60 days", "99% quantile, days"], rows)
 
 
+def solver(data: Path) -> None:
+    """Processor times on one thread: `reach` beside learning, and `attribution` beside `reach`."""
+    logs, rng = data / "logs", np.random.default_rng(0)
+    pages = rng.zipf(1.3, (scaled(25_000, 200), 20)) % 600
+    # Each page makes the one after it likelier, so that the model has states.
+    pages[:, 1::2] = np.where(
+        rng.random(pages[:, ::2].shape) < 0.5, (pages[:, ::2] + 1) % 600, pages[:, 1::2]
+    )
+    samples = {
+        "half of ADFA": read(logs / "adfa_normal.txt.gz", format="lines")[::2],
+        "600 generated symbols": Sample(pages.tolist()),
+        "bpic2012": read(logs / "bpic2012.xes.gz"),
+    }
+
+    def row(name: str) -> list[object]:
+        start = time.process_time()
+        model = learn(samples[name], threads=1)
+        learning = time.process_time() - start
+        goals = model.symbols[:: max(len(model.symbols) // 4, 1)]
+        # An adjustment by nothing is the same model, with nothing solved yet.
+        reach = [cpu_seconds(partial(model.adjust(END).reach, goal)) for goal in goals]
+        cells = [name, model.nb_states, f"{learning:.2f}", f"{np.mean(reach):.3f}"]
+        cells.append(f"{np.mean(reach) / learning:.2f}, at most {max(reach) / learning:.2f}")
+        if model.nb_states > 5000:
+            return [*cells, ""]
+        attribution = cpu_seconds(partial(model.adjust(END).attribution, goals[0], threads=1))
+        return [*cells, f"{attribution / np.mean(reach):.1f}"]
+
+    header = ["log", "states", "learning, s", "first `reach`, s", "`reach` over learning"]
+    print_table([*header, "`attribution` over `reach`"], map(row, samples))
+
+
 def speed(data: Path, saved: Path | None) -> None:
     """Processor times, with a walk of the same prefix as the yardstick."""
     if saved and saved.exists():
@@ -168,4 +201,4 @@ def add_options(parser: ArgumentParser) -> None:
     )
 
 
-PARTS = [logs, tail, speed]
+PARTS = [logs, tail, solver, speed]

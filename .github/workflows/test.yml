@@ -38,7 +38,7 @@ jobs:
       - name: Install Graphviz
         run: |
           case $RUNNER_OS in
-            Linux) sudo apt-get update -qq && sudo apt-get install -y -qq graphviz fonts-liberation logrotate ;;
+            Linux) sudo apt-get update -qq && sudo apt-get install -y -qq graphviz fonts-liberation logrotate redis-server ;;
             macOS) brew install graphviz ;;
             Windows) choco install --no-progress -y graphviz ;;
           esac

@@ -5,7 +5,9 @@ import random
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from pdfalearn import MDP, Strategy
 
@@ -54,10 +56,29 @@ class Target:
             values = [float(row["value"]) for row in csv.DictReader(file) if row["model"] == name]
         lines = re.sub(r"[ ()]", "", (folder / f"{name}.props").read_text()).split()
         self.properties = list(_properties(lines, values))
+        outputs = sorted(set(self.outputs.values()))
+        self.goals = [own for own in outputs if any(p.reached_by(own) for p in self.properties)]
+
+    @cached_property
+    def truth(self) -> MDP:
+        numbers = {state: n for n, state in enumerate(dict.fromkeys([self.start, *self.moves]))}
+        return MDP(
+            {
+                number: {
+                    input: {self.outputs[to]: (numbers[to], p) for to, p in moves}
+                    for input, moves in self.moves[state].items()
+                }
+                for state, number in numbers.items()
+            }
+        )
 
     def step(self, state: str, input: str, rng: random.Random) -> str:
         moves = self.moves[state][input]
         return moves[0][0] if len(moves) == 1 else rng.choices(*zip(*moves, strict=True))[0]
+
+    def answer(self, state: str, input: str, rng: random.Random) -> tuple[str, str]:
+        """The next state, and its output."""
+        return (target := self.step(state, input, rng)), self.outputs[target]
 
     def runs(self, n: int, seed: int) -> list[Run]:
         """Runs of 10 to 50 inputs, drawn evenly."""
@@ -95,6 +116,39 @@ class Target:
                         longer[key] = new, longer.get(key, (new, 0.0))[1] + chance * probability
             runs = longer
         return reached
+
+
+class Live:
+    """A true system as `probe` takes it."""
+
+    def __init__(self, system: Any, seed: int) -> None:
+        self.system, self.state, self.rng = system, system.start, random.Random(seed)
+
+    def reset(self) -> None:
+        self.state = self.system.start
+
+    def step(self, input: str) -> str:
+        self.state, output = self.system.answer(self.state, input, self.rng)
+        return output
+
+
+def from_aalpy(other: Any) -> MDP:
+    """AALpy's `Mdp` as ours. Of two moves with one output, the likelier stands for both."""
+
+    def answers(moves: list[tuple[Any, float]]) -> dict[str, tuple[int, float]]:
+        total, merged = sum(p for _, p in moves), {}
+        for to, p in sorted(moves, key=lambda move: move[1]):
+            merged[to.output] = numbers[to], p / total + merged.get(to.output, (0, 0.0))[1]
+        return merged
+
+    states = dict.fromkeys([other.initial_state, *other.states])
+    numbers = {state: number for number, state in enumerate(states)}
+    return MDP(
+        {
+            number: {input: answers(moves) for input, moves in state.transitions.items() if moves}
+            for state, number in numbers.items()
+        }
+    )
 
 
 def _properties(lines: Iterable[str], values: Iterable[float]) -> Iterable[Property]:

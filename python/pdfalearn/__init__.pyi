@@ -48,6 +48,7 @@ from ._model.laws import LogNormal as LogNormal
 from ._model.laws import Mixture as Mixture
 from ._model.laws import Normal as Normal
 from ._model.laws import Uniform as Uniform
+from ._model.mdp.bounds import ReachBounds as ReachBounds
 from ._model.mdp.process import MDP as MDP
 from ._model.mdp.strategy import Strategy as Strategy
 from ._model.model import PDFA as PDFA
@@ -61,6 +62,7 @@ from ._native import FormatError as FormatError
 from ._native import LimitError as LimitError
 from ._predict.evaluation import Evaluation as Evaluation
 from ._predict.predictor import Predictor as Predictor
+from ._probe.probing import probe as probe
 from ._stats.change_points import Change as Change
 from ._stats.change_points import ChangePoints as ChangePoints
 from ._stats.change_points import change_points as change_points

@@ -131,6 +131,20 @@ def test_a_tiny_removal_effect_is_not_lost():
     assert model.attribution("g").row(0) == ("a", exactly(1e-40), 1)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_attribution_where_a_symbol_leads_to_many_states(seed):
+    model = random_pdfa(seed, 25, 6)
+    for symbol, effect, _ in model.attribution(0).iter_rows():
+        assert effect == pytest.approx(1 - model.reach(0, avoid=symbol) / model.reach(0), abs=1e-11)
+
+
+@pytest.mark.parametrize("rare", [1e-3, 1e-13, 1e-50])
+def test_attribution_keeps_its_digits_beside_a_nearly_certain_loop(rare):
+    row = {"a": (0, 1 - 4 * rare), "b": (0, rare), "g": (1, 3 * rare)}
+    effects = PDFA(1, 3, {0: row}, symbols="abg").attribution("g")["removal_effect"]
+    assert effects.to_list() == [exactly((1 - 4 * rare) / (1 - rare)), exactly(0.25)]
+
+
 def test_a_goal_that_cannot_come():
     done = ["offer", "decline"]
     assert REVIEW.reach("approve", after=done) == REVIEW.expected_count("offer", after=done) == 0

@@ -94,3 +94,24 @@ def worst_gap(machine, model: MDP):
                 ):
                     pairs.append(new)
     return gap
+
+
+class Device:
+    """A transition dict as a live system. It keeps its runs, and fails at step `fails_at`."""
+
+    def __init__(self, machine, seed=0, fails_at=None, error=OSError):
+        self.machine, self.rng, self.runs = machine, random.Random(seed), []
+        self.steps, self.fails_at, self.error = 0, fails_at, error
+
+    def reset(self):
+        self.state = 0
+        self.runs.append([])
+
+    def step(self, input):
+        if self.steps == self.fails_at:
+            raise self.error("the cable is out")
+        answers = self.machine[self.state][input]
+        (output,) = self.rng.choices(list(answers), [p for _, p in answers.values()])
+        self.state, self.steps = answers[output][0], self.steps + 1
+        self.runs[-1].append((input, output))
+        return output

@@ -26,6 +26,7 @@ from . import (
     inspect,
     learn,
     predict,
+    probe,
     report,
     sample,
     score,
@@ -53,6 +54,7 @@ def _parser() -> argparse.ArgumentParser:
     for module in (
         inspect,
         learn,
+        probe,
         certify,
         ask,
         score,

@@ -84,19 +84,19 @@ def _learn(arguments: argparse.Namespace) -> pdfalearn.Model:
     )
     sample = inputs.read_one_class(arguments.file, arguments)
     if not arguments.certify:
-        _save_and_report(model := learn(sample, explain=arguments.explain), arguments)
+        save_and_report(model := learn(sample, explain=arguments.explain), arguments)
         if misfit := quick_misfit(model, sample, arguments.threads):
             warn(f"the model misses something that the data shows: {misfit}")
         return model
     first, fresh = hold_out(sample, checks.seed(arguments.seed))
-    _save_and_report(model := learn(first, explain=arguments.explain), arguments)
+    save_and_report(model := learn(first, explain=arguments.explain), arguments)
     options = inputs.given(arguments, "threads", *certify.OPTIONS)
-    print(prove(model, fresh, True, **options), file=_stream(arguments))
+    print(prove(model, fresh, True, **options), file=report_stream(arguments))
     of_all = prove(learn(sample).pdfa, sample.without_marks(), False, **options)
     print(
         f"Without --certify the model is learned from all {sample.total:,} traces. In a bound of "
         f"its own, with the same confidence, its largest error on any prefix is {of_all.prefix_linf}.",
-        file=_stream(arguments),
+        file=report_stream(arguments),
     )
     return model
 
@@ -117,17 +117,17 @@ def _learn_mdp(arguments: argparse.Namespace) -> pdfalearn.MDP:
         raise ValueError(f"the column {arguments.mark!r} cannot be both the inputs and the outputs")
     runs = inputs.read_one_class(arguments.file, arguments)
     model = pdfalearn.learn_mdp(runs, pooling=not arguments.no_smoothing, threads=arguments.threads)
-    _save_and_report(model, arguments)
+    save_and_report(model, arguments)
     return model
 
 
-def _save_and_report(model: pdfalearn.Model | pdfalearn.MDP, arguments: argparse.Namespace) -> None:
+def save_and_report(model: pdfalearn.Model | pdfalearn.MDP, arguments: argparse.Namespace) -> None:
     """This comes before drawing, so that a missing `dot` does not lose the model."""
     if arguments.output is not None:
         output.write_text(model._to_json(), arguments.output)
     decisions = model.report and model.report.decisions
-    print(*decisions or (), model.report, sep="\n", file=_stream(arguments))
+    print(*decisions or (), model.report, sep="\n", file=report_stream(arguments))
 
 
-def _stream(arguments: argparse.Namespace) -> TextIO:
+def report_stream(arguments: argparse.Namespace) -> TextIO:
     return sys.stderr if "-" in (arguments.output, arguments.draw) else sys.stdout

@@ -28,10 +28,9 @@ def learn_mdp(
     sample, pooling = as_runs(runs), checks.flag("pooling", pooling)
     core = _native.mdp.learn(sample._core, pooling, None, job("learning", threads, progress))
     states = [core.stored(state) for state in range(core.nb_states())]
-    tried = sum(len({input for input, *_ in edges}) for edges in states)
     details = {
-        "untried": len(states) * len(core.inputs()) - tried,
-        "support": [sum(count for *_, count in edges) for edges in states],
+        "untried": len(core.untried()),
+        "support": [sum(edge["count"] for edge in edges) for edges in states],
     }
     report = Report("evidence", {"pooling": pooling}, len(states), sample.total, details=details)
     return MDP._wrap(core, report)

@@ -22,16 +22,19 @@ class Bar:
         self._due = time.monotonic() + delay
         self._bar: Any = None
 
-    def show(self, done: int, total: int) -> None:
+    def show(self, done: int, total: int, note: Callable[[], str] | None = None) -> None:
+        """`note` gives text for the end of the bar."""
         if self._bar is None:
             if time.monotonic() < self._due:
                 return
             # The text bar works in notebooks too, and needs no widgets.
             from tqdm import tqdm
 
-            layout = "{l_bar}{bar}| {elapsed}"
+            layout = "{l_bar}{bar}| {elapsed}{postfix}"
             self._bar = tqdm(desc=self._label, total=1.0, leave=False, bar_format=layout)
         self._bar.n = min(done / total, 1.0) if total else 0.0
+        if note is not None:
+            self._bar.set_postfix_str(note(), refresh=False)
         self._bar.update(0)
 
     def close(self) -> None:

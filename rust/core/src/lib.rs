@@ -27,6 +27,7 @@
 //! |---|---|
 //! | hold words, or read them from files | [`Sample`], [`formats`] |
 //! | learn a model | [`learn`], or with a guarantee [`pac`] |
+//! | learn a live system by choosing its inputs | [`probe`] |
 //! | prove how near a model is to its source | [`certify`] |
 //! | score and sample | [`Model`], which is a [`Pdfa`] with optional marks |
 //! | compare models | [`model::distance`] |
@@ -46,6 +47,7 @@ pub mod model;
 pub mod numeric;
 pub mod pac;
 pub mod predict;
+pub mod probe;
 pub mod stats;
 pub mod util;
 

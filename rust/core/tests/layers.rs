@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// The topics from the bottom up, each with the names that the crate's root exports from it.
-const LAYERS: [&[&str]; 12] = [
+const LAYERS: [&[&str]; 13] = [
     &["util", "Error", "Job", "Result"],
     &["numeric"],
     &["data", "Alphabet", "Ending", "Marks", "Name", "Sample", "Symbol", "Trie"],
@@ -13,6 +13,7 @@ const LAYERS: [&[&str]; 12] = [
     &["stats"],
     &["learn"],
     &["classify"],
+    &["probe"],
     &["pac"],
     &["certify"],
     &["detect"],

@@ -18,6 +18,7 @@ from ..._util.messages import warn
 from ..._util.text import counted
 from ..report import Report
 from ..saved import Saved
+from .bounds import ReachBounds
 from .runs import Names, Run, Runs, Step, as_lists, as_runs, steps_of
 from .strategy import Strategy
 from .transitions import Transition, TransitionDict, parse
@@ -76,9 +77,16 @@ class MDP(Saved):
     def edges(self) -> list[Transition]:
         """Every `(state, input, output, next_state, probability, count)`, in that order."""
         return [
-            Transition(state, self.inputs[input], self.outputs[output], to, p, count or None)
+            Transition(
+                state,
+                self.inputs[edge["input"]],
+                self.outputs[edge["output"]],
+                edge["next"],
+                edge["probability"],
+                edge["count"] or None,
+            )
             for state in range(self.nb_states)
-            for input, output, to, p, count in self._core.stored(state)
+            for edge in self._core.stored(state)
         ]
 
     def to_frame(self) -> DataFrame:
@@ -98,13 +106,7 @@ class MDP(Saved):
 
     def untried(self) -> list[tuple[int, Symbol]]:
         """Each `(state, input)` that the model knows nothing of: what to test next."""
-        tried = [{edge[0] for edge in self._core.stored(state)} for state in range(self.nb_states)]
-        return [
-            (state, input)
-            for state, known in enumerate(tried)
-            for index, input in enumerate(self.inputs)
-            if index not in known
-        ]
+        return [(pair["state"], self.inputs[pair["input"]]) for pair in self._core.untried()]
 
     def state_after(self, history: Run, *, smoothing: bool = False) -> int:
         """The state that a run reaches. An impossible one is a `ValueError`."""
@@ -116,7 +118,7 @@ class MDP(Saved):
                 raise ValueError(
                     f"position {position}: state {state} never answers {input!r} with {output!r}"
                 )
-            state = taken[0]
+            state = taken["next"]
         return state
 
     def next_outputs(
@@ -130,10 +132,10 @@ class MDP(Saved):
             ValueError: The history is impossible, or no state has the input.
         """
         state, index = self.state_after(history, smoothing=smoothing), self._inputs.index(input)
-        if all(edge[0] != index for edge in self._core.stored(state)):
+        if all(edge["input"] != index for edge in self._core.stored(state)):
             warn(f"state {state} never tried {input!r}: these are its outputs in the other states")
         answers = [
-            (name, taken[1])
+            (name, taken["probability"])
             for output, name in enumerate(self.outputs)
             if (taken := self._core.step(state, index, output, checks.flag("smoothing", smoothing)))
         ]
@@ -177,6 +179,28 @@ class MDP(Saved):
         """
         strategy = self.strategy(goal, steps=steps, avoid=avoid, maximize=maximize)
         return strategy._core.chances()[self.state_after(after)]
+
+    def reach_bounds(
+        self,
+        goal: Symbol | Iterable[Symbol],
+        *,
+        steps: int | None = None,
+        avoid: Symbol | Iterable[Symbol] = (),
+        maximize: bool = True,
+        delta: float = 0.05,
+    ) -> ReachBounds:
+        """`low` and `high` for the system's true `reach`, given the model's graph.
+
+        They fail with probability at most `delta`, even if the data decided when to stop testing.
+        They allow for anything that an untried input may do, and for unseen outputs where an input
+        has under 50 tries in a state. They do not allow for states that were wrongly merged. A
+        model that was not learned is taken to be exact.
+        """
+        strategy = self.strategy(goal, steps=steps, avoid=avoid, maximize=maximize)
+        delta, chance = checks.fraction("delta", delta), strategy.probability
+        bounds = self._core.bounds(*strategy._question, delta, job("solving"))
+        # Pooling may put the estimate outside what a state's own counts allow.
+        return ReachBounds(min(bounds["low"], chance), max(bounds["high"], chance))
 
     def strategy(
         self,

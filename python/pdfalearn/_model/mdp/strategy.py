@@ -43,10 +43,15 @@ class Strategy(Readable):
     def _outputs(self) -> Names:
         return Names("output", self._model.outputs())
 
+    @property
+    def _question(self) -> tuple[list[int], list[int], int | None, bool]:
+        """The arguments as the core takes them."""
+        goal, avoid = ([*map(self._outputs.index, own)] for own in (self.goal, self.avoid))
+        return goal, avoid, self.steps, self.maximize
+
     @cached_property
     def _core(self) -> _native.mdp.Strategy:
-        goal, avoid = ([*map(self._outputs.index, own)] for own in (self.goal, self.avoid))
-        return self._model.strategy(goal, avoid, self.steps, self.maximize, job("solving"))
+        return self._model.strategy(*self._question, job("solving"))
 
     @property
     def probability(self) -> float:
@@ -82,13 +87,13 @@ class Strategy(Readable):
         """
         from ..._util import polars as pl
 
-        rows = [(state, *rule) for state, rules in enumerate(self._core.rules()) for rule in rules]
-        left = [None if self.steps is None else row[1] for row in rows]
+        rows = [(state, rule) for state, rules in enumerate(self._core.rules()) for rule in rules]
+        left = [None if self.steps is None else rule["steps_left"] for _, rule in rows]
         return pl.DataFrame(
             {
-                "state": pl.Series([row[0] for row in rows], dtype=pl.Int64),
+                "state": pl.Series([state for state, _ in rows], dtype=pl.Int64),
                 "steps_left": pl.Series(left, dtype=pl.Int64),
-                "input": self._inputs.column([row[2] for row in rows]),
+                "input": self._inputs.column([rule["input"] for _, rule in rows]),
             }
         )
 
@@ -102,13 +107,13 @@ class Strategy(Readable):
         return f"{extreme} probability of {goal}{within}{without}: {self.probability:.6g}"
 
     def __str__(self) -> str:
-        def spell(left: int, input: int) -> str:
+        def spell(steps_left: int, input: int) -> str:
             name = symbol_name(self._inputs.symbols[input])
-            return name if left == 1 else f"with {left} or more steps left, {name}"
+            return name if steps_left == 1 else f"with {steps_left} or more steps left, {name}"
 
         states = [(state, rules) for state, rules in enumerate(self._core.rules()) if rules]
         lines = [
-            f"  state {state}: {'; '.join(spell(*rule) for rule in rules)}"
+            f"  state {state}: {'; '.join(spell(**rule) for rule in rules)}"
             for state, rules in states[:_PRINTED_STATES]
         ]
         if len(states) > _PRINTED_STATES:

@@ -1,10 +1,11 @@
 //! The MDP, its learner and its strategies. Inputs and outputs cross as indices into its alphabets.
 
+mod probe;
 mod runs;
 
 use numpy::{IntoPyArray, PyArray1};
 use pdfalearn::learn::{Parameters, learn_mdp};
-use pdfalearn::model::mdp::{Goal, Mdp, Runs, Step, Strategy, Transition};
+use pdfalearn::model::mdp::{ENOUGH_TRIES, Goal, Mdp, Runs, Step, Strategy, Transition};
 use pdfalearn::util::store;
 use pdfalearn::{StateId, Symbol};
 use pyo3::exceptions::{PyIndexError, PyValueError};
@@ -23,8 +24,40 @@ struct PyMdp(Mdp);
 #[pyclass(name = "Strategy", module = "pdfalearn._native.mdp", frozen)]
 struct PyStrategy(Strategy);
 
-/// The input, the output, the next state, the probability and the count.
-type PyTransition = (u32, u32, u32, f64, u64);
+#[derive(IntoPyObject)]
+struct PyTransition {
+    input: u32,
+    output: u32,
+    next: u32,
+    probability: f64,
+    count: u64,
+}
+
+/// Where a step leads, and its probability.
+#[derive(IntoPyObject)]
+struct Taken {
+    next: u32,
+    probability: f64,
+}
+
+#[derive(IntoPyObject)]
+struct Untried {
+    state: u32,
+    input: u32,
+}
+
+/// An input that a strategy gives in a state, from so many steps to go on.
+#[derive(IntoPyObject)]
+struct Rule {
+    steps_left: u64,
+    input: u32,
+}
+
+#[derive(IntoPyObject)]
+struct PyBounds {
+    low: f64,
+    high: f64,
+}
 
 fn step(input: u32, output: u32) -> Step {
     Step { input: Symbol(input), output: Symbol(output) }
@@ -83,22 +116,30 @@ impl PyMdp {
     }
 
     fn stored(&self, state: u32) -> PyResult<Vec<PyTransition>> {
-        let plain = |&Transition { step, next, probability, count }: &Transition| {
-            (step.input.0, step.output.0, next.0, probability, count)
+        let plain = |&Transition { step, next, probability, count }: &Transition| PyTransition {
+            input: step.input.0,
+            output: step.output.0,
+            next: next.0,
+            probability,
+            count,
         };
         Ok(self.0.states()[self.state(state)?.index()].iter().map(plain).collect())
     }
 
-    /// The next state and the probability, or `None` for an impossible step.
+    fn untried(&self) -> Vec<Untried> {
+        self.0.untried().map(|(state, input)| Untried { state: state.0, input: input.0 }).collect()
+    }
+
+    /// `None` for an impossible step.
     fn step(
         &self,
         state: u32,
         input: u32,
         output: u32,
         smoothing: bool,
-    ) -> PyResult<Option<(u32, f64)>> {
+    ) -> PyResult<Option<Taken>> {
         let taken = self.0.step(self.state(state)?, step(input, output), smoothing);
-        Ok(taken.map(|(next, probability)| (next.0, probability)))
+        Ok(taken.map(|(next, probability)| Taken { next: next.0, probability }))
     }
 
     fn follow(&self, state: u32, input: u32, output: u32) -> PyResult<u32> {
@@ -148,6 +189,22 @@ impl PyMdp {
         let goal = Goal { outputs: sorted(goal), avoid: sorted(avoid), steps, maximize };
         job.run(py, |job| self.0.strategy(&goal, job)).map(PyStrategy)
     }
+
+    #[expect(clippy::too_many_arguments)]
+    fn bounds(
+        &self,
+        py: Python<'_>,
+        goal: Vec<u32>,
+        avoid: Vec<u32>,
+        steps: Option<u64>,
+        maximize: bool,
+        delta: f64,
+        job: &PyJob,
+    ) -> PyResult<PyBounds> {
+        let goal = Goal { outputs: sorted(goal), avoid: sorted(avoid), steps, maximize };
+        let bounds = job.run(py, |job| self.0.bounds(&goal, delta, ENOUGH_TRIES, job))?;
+        Ok(PyBounds { low: bounds.low.chances[0], high: bounds.high.chances[0] })
+    }
 }
 
 #[pymethods]
@@ -156,10 +213,10 @@ impl PyStrategy {
         self.0.chances.clone()
     }
 
-    /// For each state, its inputs, each after the fewest steps to go at which it is chosen.
-    fn rules(&self) -> Vec<Vec<(u64, u32)>> {
-        let plain = |rules: &Vec<(u64, Symbol)>| rules.iter().map(|own| (own.0, own.1.0)).collect();
-        self.0.rules.iter().map(plain).collect()
+    /// Each state's rules, by rising steps to go.
+    fn rules(&self) -> Vec<Vec<Rule>> {
+        let rule = |&(steps_left, input): &(u64, Symbol)| Rule { steps_left, input: input.0 };
+        self.0.rules.iter().map(|rules| rules.iter().map(rule).collect()).collect()
     }
 
     fn input(&self, state: u32, taken: u64) -> Option<u32> {
@@ -193,6 +250,7 @@ fn changed(parameters: Parameters, changes: &str) -> serde_json::Result<Paramete
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PyMdp>()?;
     module.add_class::<PyStrategy>()?;
+    module.add_class::<probe::PyProber>()?;
     module.add_function(wrap_pyfunction!(runs::runs, module)?)?;
     module.add_function(wrap_pyfunction!(learn, module)?)
 }

@@ -1,7 +1,7 @@
 //! Exact expectations over all of a model's words.
 
 use super::{Pdfa, StateId};
-use crate::numeric::flows::Flows;
+use crate::numeric::linear::Matrix;
 use crate::{Job, Result, Symbol};
 
 impl Pdfa {
@@ -18,7 +18,7 @@ impl Pdfa {
     pub fn expected_visits_from(&self, start: StateId, job: &Job) -> Result<Vec<f64>> {
         // The unknowns are the draws from each row, made as a state or as another row's back-off. A
         // stored edge overrides where its symbol would lead the back-off, so that flow is taken back.
-        let mut flows = Flows::default();
+        let mut flows = Matrix::default();
         for (id, row) in (0..).map(StateId).zip(&self.rows) {
             let moves = row.edges.iter().filter(|edge| edge.symbol != Symbol::END);
             let overridden = moves.clone().filter_map(|edge| self.backed_off_part(id, edge.symbol));

@@ -2,16 +2,16 @@
 
 pub(crate) mod binomial;
 pub mod contingency;
-pub mod flows;
 pub mod histogram;
 pub(crate) mod hypergeometric;
 pub mod incidence;
+pub mod linear;
 pub(crate) mod lone;
 pub(crate) mod paths;
 pub mod proportion;
 pub mod quantile;
 pub(crate) mod rounding;
-pub(crate) mod solve;
+pub(crate) mod sequential;
 pub mod sparse;
 
 /// `ln(exp(a) + exp(b))`.

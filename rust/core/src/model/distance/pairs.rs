@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::table::{Pair, Table};
 use super::{Distance, spread};
-use crate::numeric::flows::Flows;
+use crate::numeric::linear::Matrix;
 use crate::{Job, Result};
 
 /// The most pairs, and transitions between them, that are solved as one linear system.
@@ -48,7 +48,7 @@ pub fn total(sum: &impl PairSum, job: &Job) -> Result<Distance> {
 pub fn explore<S: PairSum>(sum: &S, job: &Job) -> Result<Explored> {
     let (a, b) = sum.tables();
     let (mut pairs, mut numbers) = (vec![[0, 0]], FxHashMap::<Pair, u32>::default());
-    let (mut flows, mut locals, mut steps) = (Flows::default(), vec![], 0);
+    let (mut flows, mut locals, mut steps) = (Matrix::default(), vec![], 0);
     while let Some(&pair) = pairs.get(locals.len()) {
         job.check()?;
         let local = sum.local(pair);

@@ -1,6 +1,6 @@
 //! A model with its back-offs written out, over an alphabet that it shares with another.
 
-use crate::numeric::flows::Flows;
+use crate::numeric::linear::Matrix;
 use crate::numeric::paths::{cost, shortest_paths};
 use crate::{Alphabet, Error, Job, Pdfa, Result, StateId, Symbol};
 
@@ -165,15 +165,11 @@ impl<'a> Table<'a> {
         weight: impl Fn(f64) -> f64,
         job: &Job,
     ) -> Result<Vec<f64>> {
-        // These are the visits of the reversed graph, entered from one more node.
-        let mut flows = Flows::default();
+        let mut matrix = Matrix::default();
         for sources in self.sources() {
-            flows.push_row(sources.into_iter().map(|(state, step)| (state, weight(step))));
+            matrix.push_row(sources.into_iter().map(|(state, step)| (state, weight(step))));
         }
-        flows.push_row(self.states().map(|state| (state, own(state))));
-        let mut sums = flows.visits(self.stops.len(), job)?;
-        sums.pop();
-        Ok(sums)
+        matrix.transposed().solve(&Vec::from_iter(self.states().map(own)), job)
     }
 
     /// The probability of each state's likeliest trace.

@@ -6,12 +6,15 @@
 //! A state need not have every input. Such an input is *untried* there. No strategy chooses it. Where
 //! it is given all the same, the state borrows what the input does in the states that have it.
 
+mod bounds;
+mod influence;
 mod reach;
 mod runs;
 mod saved;
 
 use std::sync::Arc;
 
+pub use bounds::{Bounds, ENOUGH_TRIES};
 pub use reach::{Goal, Strategy};
 pub use runs::Runs;
 
@@ -136,12 +139,25 @@ impl Mdp {
         &self.states
     }
 
+    /// Each state and input that have no transition.
+    pub fn untried(&self) -> impl Iterator<Item = (StateId, Symbol)> {
+        (0..).zip(&self.states).flat_map(|(state, own)| {
+            let inputs = self.inputs.symbols().filter(|&input| on(own, input).is_empty());
+            inputs.map(move |input| (StateId(state), input))
+        })
+    }
+
     /// How `state` answers `input`: by its own transitions, or if it has none, by borrowed ones.
     pub fn answers(&self, state: StateId, input: Symbol) -> &[Transition] {
         match on(&self.states[state.index()], input) {
             [] => on(&self.borrowed, input),
             own => own,
         }
+    }
+
+    /// The mean probability of a step's output, over the states that have its input.
+    pub fn mean_probability(&self, step: Step) -> f64 {
+        find(&self.borrowed, step).map_or(0.0, |found| found.probability)
     }
 
     /// Where a step leads, and its probability. `None` if it is impossible.
@@ -170,12 +186,12 @@ impl Mdp {
 }
 
 /// Sorted transitions, input by input.
-fn choices(transitions: &[Transition]) -> impl Iterator<Item = &[Transition]> {
+pub(crate) fn choices(transitions: &[Transition]) -> impl Iterator<Item = &[Transition]> {
     transitions.chunk_by(|a, b| a.step.input == b.step.input)
 }
 
 /// Those of some sorted transitions that have this input.
-fn on(transitions: &[Transition], input: Symbol) -> &[Transition] {
+pub(crate) fn on(transitions: &[Transition], input: Symbol) -> &[Transition] {
     let rest = &transitions[transitions.partition_point(|own| own.step.input < input)..];
     &rest[..rest.partition_point(|own| own.step.input == input)]
 }

@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 
 use super::{Mdp, Transition, choices, on};
-use crate::numeric::solve::{Equation, solve};
+use crate::numeric::linear::Matrix;
 use crate::{Error, Job, Result, StateId, Symbol};
 
 /// An input replaces another only if it is better by this share, which is more than rounding.
@@ -51,7 +51,7 @@ impl Strategy {
 }
 
 /// What a transition means for the goal.
-enum Outcome {
+pub(super) enum Outcome {
     Reached,
     Failed,
     Open(usize),
@@ -61,7 +61,7 @@ enum Outcome {
 type Policy = Vec<Option<Symbol>>;
 
 impl Goal {
-    fn outcome(&self, transition: &Transition) -> Outcome {
+    pub(super) fn outcome(&self, transition: &Transition) -> Outcome {
         let among = |outputs: &[Symbol]| outputs.binary_search(&transition.step.output).is_ok();
         if among(&self.outputs) {
             Outcome::Reached
@@ -72,14 +72,18 @@ impl Goal {
         }
     }
 
+    /// The chance once a transition is taken, given the `chances` of the next states.
+    pub(super) fn worth(&self, transition: &Transition, chances: &[f64]) -> f64 {
+        match self.outcome(transition) {
+            Outcome::Reached => 1.0,
+            Outcome::Failed => 0.0,
+            Outcome::Open(next) => chances[next],
+        }
+    }
+
     /// The chance with one input's transitions, given the `chances` of the next states.
     fn chance(&self, choice: &[Transition], chances: &[f64]) -> f64 {
-        let worth = |own: &Transition| match self.outcome(own) {
-            Outcome::Reached => own.probability,
-            Outcome::Failed => 0.0,
-            Outcome::Open(next) => own.probability * chances[next],
-        };
-        choice.iter().map(worth).sum::<f64>().min(1.0)
+        choice.iter().map(|own| own.probability * self.worth(own, chances)).sum::<f64>().min(1.0)
     }
 
     /// Gives `input` the state's best, unless it is as good as any, and returns its chance.
@@ -105,37 +109,9 @@ impl Mdp {
     /// The best strategy for the goal, among the inputs that each state has.
     pub fn strategy(&self, goal: &Goal, job: &Job) -> Result<Strategy> {
         match goal.steps {
-            Some(steps) => self.induct(goal, steps, job),
+            Some(steps) => induct(self.states.clone(), goal, steps, |_, _| {}, job),
             None => self.iterate_policies(goal, job),
         }
-    }
-
-    fn induct(&self, goal: &Goal, steps: u64, job: &Job) -> Result<Strategy> {
-        let mut chances = vec![0.0; self.nb_states()];
-        let mut rules: Vec<Vec<(u64, Symbol)>> = vec![vec![]; self.nb_states()];
-        let work = STEP_WORK + self.states.iter().map(|state| state.len() as u64).sum::<u64>();
-        for left in 1..=steps {
-            job.check()?;
-            if steps > MAX_WORK / work && left > SETTLING_WORK / work {
-                return Err(Error::Limit(format!(
-                    "steps={steps} is past this model's limit of {}, and the chances still change after {left} steps: give fewer steps, or none for no bound",
-                    MAX_WORK / work
-                )));
-            }
-            let longer = self.states.iter().zip(&mut rules).map(|(state, rules)| {
-                let before = rules.last().map(|rule| rule.1);
-                let mut input = before;
-                let chance = goal.improve(state, &mut input, &chances);
-                rules.extend(input.filter(|_| input != before).map(|input| (left, input)));
-                chance
-            });
-            let longer: Vec<f64> = longer.collect();
-            if longer == chances {
-                break;
-            }
-            chances = longer;
-        }
-        Ok(Strategy { chances, rules, steps: Some(steps) })
     }
 
     /// Each round solves the policy's chain, and takes every strict improvement.
@@ -176,30 +152,62 @@ impl Mdp {
 
     /// The chance of the goal from each state, under a policy.
     fn evaluate(&self, goal: &Goal, policy: &Policy, job: &Job) -> Result<Vec<f64>> {
-        let chosen: Vec<Vec<&[Transition]>> = (self.states.iter().zip(policy))
-            .map(|(state, input)| Vec::from_iter(input.map(|input| on(state, input))))
-            .collect();
-        // A state with no path to the goal leaves the chain at once, so that the chain ends.
-        let equation = |(choices, leading): (&Vec<&[Transition]>, Vec<usize>)| {
-            let Some(&index) = leading.first() else {
-                return Equation { exit: 1.0, ..Equation::default() };
-            };
-            let mut equation = Equation::default();
-            for own in choices[index] {
+        let (mut matrix, mut exits, mut rewards) = (Matrix::default(), vec![], vec![]);
+        for (state, input) in self.states.iter().zip(policy) {
+            let (mut moves, mut exit, mut reward) = (vec![], 0.0, 0.0);
+            for own in input.map_or(&[][..], |input| on(state, input)) {
                 match goal.outcome(own) {
-                    Outcome::Open(next) => equation.moves.push((next as u32, own.probability)),
-                    Outcome::Failed => equation.exit += own.probability,
-                    Outcome::Reached => {
-                        equation.exit += own.probability;
-                        equation.reward += own.probability;
-                    }
+                    Outcome::Open(next) => moves.push((next as u32, own.probability)),
+                    Outcome::Failed => exit += own.probability,
+                    Outcome::Reached => reward += own.probability,
                 }
             }
-            equation
-        };
-        let equations = chosen.iter().zip(leading(goal, &chosen, false)).map(equation).collect();
-        Ok(solve(equations, job)?.into_iter().map(|chance| chance.min(1.0)).collect())
+            matrix.push_row(moves.into_iter().filter(|entry| entry.1 > 0.0));
+            exits.push(exit + reward);
+            rewards.push(reward);
+        }
+        Ok(matrix
+            .totals(&exits, &rewards, job)?
+            .into_iter()
+            .map(|chance| chance.min(1.0))
+            .collect())
     }
+}
+
+/// Backward induction. Before each step, `adapt` may change the probabilities, given the later chances.
+pub(super) fn induct(
+    mut states: Vec<Vec<Transition>>,
+    goal: &Goal,
+    steps: u64,
+    mut adapt: impl FnMut(&mut [Vec<Transition>], &[f64]),
+    job: &Job,
+) -> Result<Strategy> {
+    let mut chances = vec![0.0; states.len()];
+    let mut rules: Vec<Vec<(u64, Symbol)>> = vec![vec![]; states.len()];
+    let work = STEP_WORK + states.iter().map(|state| state.len() as u64).sum::<u64>();
+    for left in 1..=steps {
+        job.check()?;
+        if steps > MAX_WORK / work && left > SETTLING_WORK / work {
+            return Err(Error::Limit(format!(
+                "steps={steps} is past this model's limit of {}, and the chances still change after {left} steps: give fewer steps, or none for no bound",
+                MAX_WORK / work
+            )));
+        }
+        adapt(&mut states, &chances);
+        let longer = states.iter().zip(&mut rules).map(|(state, rules)| {
+            let before = rules.last().map(|rule| rule.1);
+            let mut input = before;
+            let chance = goal.improve(state, &mut input, &chances);
+            rules.extend(input.filter(|_| input != before).map(|input| (left, input)));
+            chance
+        });
+        let longer: Vec<f64> = longer.collect();
+        if longer == chances {
+            break;
+        }
+        chances = longer;
+    }
+    Ok(Strategy { chances, rules, steps: Some(steps) })
 }
 
 /// For each state, the indices of its choices that may lead to the goal, nearest first.

@@ -1,6 +1,7 @@
 //! Runs of inputs and outputs: reading them from a sample, scoring them, and drawing them.
 
 use rand::RngExt;
+use rand_distr::Gamma;
 
 use super::{Mdp, Step, Strategy, Transition, choices};
 use crate::util::error::ensure;
@@ -84,6 +85,23 @@ impl Mdp {
         };
         let blocks = runs.sample.row_blocks(BLOCK);
         Ok(job.map(blocks, |rows| Ok(rows.map(score).collect::<Vec<_>>()))?.concat())
+    }
+
+    /// A model of the same graph that the counts make about as plausible: a draw from the posterior.
+    pub fn redrawn(&self, stream: &mut Stream) -> Self {
+        let mut model = self.clone();
+        let all = model.states.iter_mut();
+        let all = all.flat_map(|state| state.chunk_by_mut(|a, b| a.step.input == b.step.input));
+        for choice in all.filter(|choice| choice.len() > 1) {
+            let tries: f64 = choice.iter().map(|own| own.count as f64).sum();
+            for own in choice.iter_mut() {
+                let law = Gamma::new(own.probability * tries + 0.5, 1.0);
+                own.probability = stream.sample(law.expect("the shape is positive"));
+            }
+            let total: f64 = choice.iter().map(|own| own.probability).sum();
+            choice.iter_mut().for_each(|own| own.probability /= total);
+        }
+        model
     }
 
     /// The outputs that these inputs get in one run. Each must be an input of the model.

@@ -5,14 +5,15 @@
 mod guide;
 mod markov;
 mod passage;
+mod through;
 
 pub(crate) use guide::Guide;
 pub(super) use markov::Markov;
 pub use passage::{Distribution, Outlook, Passage, Start};
 
 use super::{Pdfa, StateId};
+use crate::numeric::linear::Matrix;
 use crate::numeric::paths::{cost, shortest_paths};
-use crate::numeric::solve::{Equation, solve};
 use crate::util::error::ensure;
 use crate::{Job, Result, Symbol};
 
@@ -49,23 +50,20 @@ impl Markov {
         stops: impl Fn(Symbol) -> bool,
         job: &Job,
     ) -> Result<Vec<f64>> {
+        let (mut matrix, mut exits) = (Matrix::default(), vec![]);
+        let is_exit = |branch: &&markov::Branch| {
+            self.is_step(branch) && (branch.symbol == Symbol::END || stops(branch.symbol))
+        };
+        for branches in &self.nodes {
+            exits.push(branches.iter().filter(is_exit).map(|branch| branch.probability).sum());
+            let moves = branches.iter().filter(|branch| !is_exit(branch));
+            matrix.push_row(moves.map(|branch| (branch.to, branch.probability)));
+        }
         let part = |sign: f64| {
-            let equation = |(node, branches): (usize, &Vec<markov::Branch>)| {
-                let reward = rewards.get(node).map_or(0.0, |reward| (sign * reward).max(0.0));
-                let mut row =
-                    Equation { moves: Vec::with_capacity(branches.len()), exit: 0.0, reward };
-                for branch in branches {
-                    if self.is_step(branch)
-                        && (branch.symbol == Symbol::END || stops(branch.symbol))
-                    {
-                        row.exit += branch.probability;
-                    } else {
-                        row.moves.push((branch.to, branch.probability));
-                    }
-                }
-                row
-            };
-            solve(self.nodes.iter().enumerate().map(equation).collect(), job)
+            let mut part: Vec<f64> =
+                rewards.iter().map(|reward| (sign * reward).max(0.0)).collect();
+            part.resize(self.nodes.len(), 0.0);
+            matrix.totals(&exits, &part, job)
         };
         let mut totals = part(1.0)?;
         if rewards.iter().any(|&reward| reward < 0.0) {
@@ -153,23 +151,6 @@ impl Pdfa {
         };
         let visits = self.states().zip(self.expected_visits(job)?);
         Ok(visits.filter(|visit| is_noise(visit.0)).map(|visit| visit.1).sum())
-    }
-
-    /// For each symbol, the chance that it comes before `goal`, and then `goal` comes.
-    ///
-    /// `chances` are those of reaching `goal`. This is `reach(goal) - reach(goal, avoid = symbol)`,
-    /// without the subtraction.
-    pub fn reach_through(&self, goal: &SymbolSet, chances: &[f64], job: &Job) -> Result<Vec<f64>> {
-        ensure!(chances.len() == self.nb_states + 1, "there must be a chance for each state");
-        let markov = self.markov();
-        job.begin(self.alphabet.len() as u64);
-        job.map(self.alphabet.symbols(), |through| {
-            job.advance(1);
-            let counts = |symbol| symbol == through && !goal.has(symbol);
-            let rewards =
-                self.mean_of_step(|s, next| if counts(s) { chances[next.index()] } else { 0.0 });
-            Ok(markov.total(&rewards, |s| s == through || goal.has(s), job)?[0])
-        })
     }
 
     /// For each state, the last step of its likeliest prefix: the state before, and the symbol.

@@ -1,0 +1,1 @@
+"""Learning a live system by choosing its inputs."""
