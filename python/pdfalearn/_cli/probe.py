@@ -1,6 +1,7 @@
 """The command `probe`."""
 
 import argparse
+from typing import Any
 
 import pdfalearn
 
@@ -18,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         help="after --, a program that answers each line that it reads with one line",
     )
-    many = {"nargs": "+", "action": "extend"}
+    many: dict[str, Any] = {"nargs": "+", "action": "extend"}
     add("--inputs", metavar="INPUT", required=True, help="the lines to try", **many)
     add("-o", "--output", metavar="FILE", required=True, help="where to save the model, as JSON")
     add("--draw", metavar="FILE", type=output.picture, help=output.PICTURE_HELP)

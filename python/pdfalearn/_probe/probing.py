@@ -91,7 +91,7 @@ def probe(
 
 
 def _as_list(goals: Symbol | Iterable[Symbol] | None) -> list[Symbol]:
-    if isinstance(goals, Iterable) and not isinstance(goals, str | bytes):
+    if isinstance(goals, Iterable) and not isinstance(goals, str):
         return list(dict.fromkeys(goals))
     return [] if goals is None else [goals]
 

@@ -94,4 +94,5 @@ def _program(
     if not timeout > 0:
         raise ValueError(checks.about("timeout", f"must be above 0 seconds, not {timeout:g}"))
     check_lines(inputs, reset)
-    return Program([*map(os.fspath, command)], reset, min(timeout, threading.TIMEOUT_MAX))
+    words = [os.fspath(word) for word in command]
+    return Program(words, reset, min(timeout, threading.TIMEOUT_MAX))
