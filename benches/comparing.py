@@ -1,7 +1,8 @@
 """`compare` and `change_points`: false findings, power on known changes, and speed."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from time import process_time
 
@@ -145,21 +146,43 @@ def positions() -> None:
     print_table(header, map(row, [0.02, 0.05, 0.2]))
 
 
-def sizes() -> None:
-    """Two samples of one random 20-state target."""
-    target = random_pdfa(0, 20, 10, 4, (0.05, 0.15))
+def zipf_traces(size: int, seed: int, memory: float = 0.8) -> Sample:
+    """Traces of ten symbols on average. The share `memory` of those is a usual successor."""
+    rng, odds = np.random.default_rng(seed), 1 / np.arange(1, 601)
+    successors = np.random.default_rng(0).choice(600, (600, 4), p=odds / odds.sum())
+    lengths = rng.geometric(0.1, size)
+    starts, codes = lengths.cumsum() - lengths, rng.choice(600, lengths.sum(), p=odds / odds.sum())
+    for position in range(1, lengths.max()):
+        events = starts[(lengths > position) & (rng.random(size) < memory)] + position
+        codes[events] = successors[codes[events - 1], rng.integers(4, size=len(events))]
+    sample = Sample(part.tolist() for part in np.split(codes, starts[1:]))
+    return with_marks(sample, rng.lognormal(size=len(codes)))
 
-    def time(size: int) -> float:
-        a, b = (target.sample(size, seed=seed) for seed in (1, 2))
+
+def sizes() -> None:
+    """Two samples of one source, and two of ten times the size."""
+    target = random_pdfa(0, 20, 10, 4, (0.05, 0.15))
+    sources = {
+        "a random target of 20 states": (target.sample, 10_000),
+        "600 symbols by Zipf's law, with durations": (partial(zipf_traces, memory=0), 2500),
+        "the same, where each has four usual successors": (zipf_traces, 2500),
+    }
+
+    def time(draw: Callable[..., Sample], size: int) -> float:
+        a, b = (draw(size, seed=seed) for seed in (1, 2))
         start = process_time()
         compare(a, b, seed=0, threads=1)
         return process_time() - start
 
-    small, large = (
-        min(time(size) for _ in range(2)) for size in scaled((10_000, 100_000), (100, 1000))
+    def row(name: str, draw: Callable[..., Sample], size: int) -> list[str]:
+        size = scaled(size, 100)
+        small, large = (min(time(draw, n) for _ in range(2)) for n in (size, 10 * size))
+        return [name, f"{size:,}", f"{small:.2f}", f"{large:.2f}", f"{large / small:.1f} ×"]
+
+    print_table(
+        ["source", "traces a side", "CPU seconds", "at ten times the traces", "growth"],
+        (row(name, *source) for name, source in sources.items()),
     )
-    row = [f"{small:.2f}", f"{large:.2f}", f"{large / small:.1f} ×"]
-    print_table(["CPU seconds at 10⁴ traces a side", "at 10⁵", "growth"], [row])
 
 
 def event_matrix(log: Sample) -> sparse.csr_array:

@@ -27,6 +27,14 @@ def test_compare_prints_its_findings_with_ids_that_cannot_steer_a_terminal(capsy
     assert "\x1b" not in summary
 
 
+def test_compare_calls_the_files_by_their_names(capsys):
+    assert main(["compare", "old.csv", "new.csv", "--names", "May", "June"]) == 1
+    summary = capsys.readouterr().out
+    assert summary.startswith("May: old.csv\nJune: new.csv\n")
+    assert "0% of May, 100% of June" in summary
+    assert " in May, against " in summary
+
+
 def test_compare_as_json(capsys):
     assert main(["compare", "old.csv", "new.csv", "--json", "--resamples", "99"]) == 1
     result = json.loads(capsys.readouterr().out)

@@ -79,10 +79,7 @@ def answers_with_first_mark(name, data, mark):
 
 
 @each_kind_that_takes(durations)
-def test_a_first_mark_is_ignored_if_training_had_none(name, request):
-    if name in ("Detector", "Monitor"):
-        reason = "a detector judges a first mark that its model ignores"
-        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True))
+def test_a_first_mark_is_ignored_if_training_had_none(name):
     with_none, with_one = (answers_with_first_mark(name, durations, m) for m in (None, 500.0))
     assert with_none == with_one
 

@@ -183,6 +183,8 @@ def test_known_changes_show_in_200_cases_a_side(data):
         (Sample(["a"], counts=[2**40]), {}, LimitError, "discrepancy has no such limit"),
         (["a"], {"n_resamples": 0}, ValueError, "n_resamples must be at least 1"),
         (["a"], {"n_resamples": 10**12}, LimitError, "n_resamples is"),
+        (["a"], {"names": "ab"}, TypeError, "names must be a pair"),
+        (["a"], {"names": ["x", "x"]}, ValueError, "two different names"),
         (["a"], {"alpha": 1}, ValueError, "alpha must be"),
         (["a"], {"seed": -1}, ValueError, "seed must be"),
     ],
@@ -290,3 +292,19 @@ def test_too_few_resamples_do_not_read_as_agreement():
     a, b = ["a"] * 50, ["b"] * 50
     assert str(compare(a, b, n_resamples=18, seed=0)).startswith("No verdict: 18 resamples")
     assert str(compare(a, b, n_resamples=19, seed=0)).startswith("The samples differ")
+
+
+def test_the_sides_have_names_and_a_duration_has_two_medians():
+    a = Sample(["x", "x", "y"], marks=[[1], [9], [1]], counts=[160, 40, 200])
+    b = Sample(["x", "x", "y"], marks=[[1], [9], [1]], counts=[40, 160, 200])
+    result = compare(a, b, names=(2023, "_$2024"), seed=0)
+    [found] = result.differences
+    assert found.medians == result.to_frame().select("median_a", "median_b").row(0) == (1, 9)
+    assert str(found).startswith(
+        "contains x, and x has a median mark of 1 in 2023, 9 in _$2024; ≤ 1 in 80% of 2023, 20% of"
+    )
+    pyplot = pytest.importorskip("matplotlib.pyplot")
+    legend = result.plot().get_legend()
+    legend.figure.canvas.draw()
+    assert [text.get_text().replace("\\", "") for text in legend.get_texts()] == ["2023", "_$2024"]
+    pyplot.close("all")

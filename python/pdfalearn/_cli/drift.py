@@ -38,6 +38,8 @@ def run(arguments: argparse.Namespace) -> int:
                 "alpha": result.alpha,
                 "bursts_discounted": result.bursts_discounted,
                 "no_verdict": result.no_verdict,
+                "independent": result.independent,
+                "open_cases": result.open_cases,
                 "changes": map(_change_record, result.changes),
             }
         )

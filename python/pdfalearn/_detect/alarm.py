@@ -5,13 +5,16 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._data.symbols import End, Mark, Symbol
 from .._model.gpdfa import GPDFA
 from .._util.text import Readable, format_mark
 from . import sentences
 from .explanation import Calibrated, explained
+
+if TYPE_CHECKING:
+    from .._native.detector import _Alarm
 
 
 class _Account(NamedTuple):
@@ -46,6 +49,19 @@ class Alarm(Readable):
     # Words cost more than the step that raised the alarm, so they wait until they are asked for.
     _found: dict[str, Any] = field(repr=False, compare=False)
     _detector: Calibrated = field(repr=False, compare=False)
+
+    @classmethod
+    def _from_native(cls, alarm: _Alarm, detector: Calibrated) -> Alarm:
+        return cls(
+            alarm["case"],
+            alarm["reason"],
+            alarm["pvalue"],
+            alarm["position"],
+            alarm["time"],
+            alarm["number"],
+            alarm["finding"],
+            detector,
+        )
 
     @property
     def detail(self) -> str:

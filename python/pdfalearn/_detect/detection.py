@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from .explanation import Calibrated, Explanation, explain_rows
 
 if TYPE_CHECKING:
     from polars import DataFrame
+
+    from .._native.detector import _Band
 
 
 # The alarms that a summary lists.
@@ -50,11 +53,11 @@ class Band:
         return f"{self.shortest:,}" + f"-{self.longest:,}" * (self.longest > self.shortest)
 
 
-def to_bands(counts: Sequence[tuple[int, int, int]]) -> tuple[Band, ...]:
-    """Bands from each one's least length, traces and alarms."""
-    ends: list[int | None] = [shortest - 1 for shortest, _, _ in counts[1:]]
-    pairs = zip(counts, [*ends, None], strict=True)
-    return tuple(Band(start, end, traces, alarms) for (start, traces, alarms), end in pairs)
+def to_bands(bands: Sequence[_Band]) -> tuple[Band, ...]:
+    """The core's bands, each of which reaches up to the next."""
+    ends: list[int | None] = [band["shortest"] - 1 for band in bands[1:]]
+    pairs = zip(bands, [*ends, None], strict=True)
+    return tuple(Band(longest=end, **band) for band, end in pairs)
 
 
 def band_table(bands: Sequence[Band], title: str = "traces") -> str:
@@ -72,11 +75,13 @@ class Detection(Readable):
 
     Attributes:
         pvalues: Each row's p-value.
-        complete: Whether the traces were taken to have ended.
+        complete: Whether the traces were taken to have ended, unless they may be open.
+        running: For each row, whether it was judged as a trace that is still running.
     """
 
     pvalues: NDArray[np.float64]
     complete: bool
+    running: NDArray[np.bool_] = field(repr=False)
     _detector: Calibrated = field(repr=False)
     _sample: Sample = field(repr=False)
 
@@ -92,15 +97,14 @@ class Detection(Readable):
     @property
     def bands(self) -> tuple[Band, ...]:
         """The alarms by length, in the detector's bands. A row stands for its count."""
-        starts = [shortest for shortest, _, _ in self._detector._core.bands()]
+        bands = self._detector._core.bands()
+        starts = [band["shortest"] for band in bands]
         places = np.searchsorted(starts, np.diff(self._sample.offsets), side="right") - 1
         counts, alarms = self._sample.counts, self.alarms
-        return to_bands(
-            [
-                (start, int(counts[places == i].sum()), int(counts[(places == i) & alarms].sum()))
-                for i, start in enumerate(starts)
-            ]
-        )
+        for index, band in enumerate(bands):
+            band["traces"] = int(counts[places == index].sum())
+            band["alarms"] = int(counts[(places == index) & alarms].sum())
+        return to_bands(bands)
 
     def explain(self, row: int) -> Explanation:
         """Where the trace in this row goes wrong."""
@@ -110,7 +114,12 @@ class Detection(Readable):
         return next(self._explain([row]))
 
     def _explain(self, rows: Sequence[int]) -> Iterator[Explanation]:
-        return explain_rows(self._detector, self._sample, rows, self.complete)
+        return explain_rows(self._detector, self._as_judged, rows, self.complete)
+
+    @cached_property
+    def _as_judged(self) -> Sample:
+        """The sample with its running rows stated, which a few rows by themselves cannot show."""
+        return Sample(self._sample, unfinished=self.running)
 
     def _oddest(self, limit: int | None = None) -> Iterator[tuple[int, Explanation]]:
         """The rows that alarm, by rising p-value, with their explanations."""
@@ -122,9 +131,11 @@ class Detection(Readable):
         total, alarms = self._sample.total, int(self._sample.counts[self.alarms].sum())
         share = f" ({alarms / total:.2%})" if alarms else ""
         traces = counted(total, "trace" if self.complete else "running trace")
+        running = int(self._sample.counts[self.running].sum()) if self.complete else 0
+        note = f"; {running:,} may be open, and were judged as running" if running else ""
         return (
             f"{counted(alarms, 'alarm')} in {traces}{share}, "
-            f"at a false-alarm rate of {100 * self._rate:g}%"
+            f"at a false-alarm rate of {100 * self._rate:g}%{note}"
         )
 
     def _summary(self, limit: int) -> str:

@@ -18,9 +18,10 @@ from .._data.symbols import Mark, Word
 from .._model.gpdfa import GPDFA, from_core
 from .._model.likeness import marks_lacking, refuse_unlike
 from .._model.model import PDFA
-from .._model.report import Report
+from .._model.report import Report, open_details
 from .._model.saved import Saved
 from .._native import detector, monitoring
+from .._stats.evidence import Evidence, evidence_of
 from .._util import checks
 from .._util.job import job
 from .._util.messages import warn
@@ -60,8 +61,9 @@ class Detector(Saved, Readable):
         """Learn from a random part of the normal traces, and calibrate on the others.
 
         Args:
-            normal: Complete traces, in the order in which they happened if that is known. Keep the
-                duplicates, as rows or as counts. Marks are learned too.
+            normal: Traces, in the order in which they happened if that is known. Keep the
+                duplicates, as rows or as counts. Marks are learned too. Open cases, copies and the
+                sessions of one case are allowed for.
             false_alarm_rate: The chance that a new trace like these alarms is at most this, on
                 average over the normal traces that might have been given.
             max_states: The most states that the model may have.
@@ -79,14 +81,16 @@ class Detector(Saved, Readable):
         normal, work = as_sample(normal), job("fitting", threads, progress)
         core = detector.Detector.fit(normal._core, rate, max_states, seed, work)
         if checks.flag("check_drift", check_drift) and normal.total == len(normal):
-            _warn_of_drift(normal, rate, work)
-        model, held_out = from_core(core.model()), sum(traces for _, traces, _ in core.bands())
+            _warn_of_drift(evidence_of(normal, threads), rate, work)
+        training = core.model().training()
+        assert training is not None
         report = Report(
             method="evidence",
             settings={"false_alarm_rate": rate, "max_states": max_states, "seed": seed},
-            nb_states=model.nb_states,
-            words_drawn=normal.total - held_out,
-            details={"held_out": held_out},
+            nb_states=core.model().nb_states(),
+            words_drawn=training["traces"],
+            details={"held_out": sum(band["traces"] for band in core.bands())}
+            | open_details(core.model()),
         )
         return cls._wrap(core, report)._read_like(normal)
 
@@ -121,8 +125,11 @@ class Detector(Saved, Readable):
     ) -> NDArray[np.float64]:
         """For each row, the chance that a normal trace is as odd. It is never 0.
 
-        With `complete=False` the rows are traces that are still running. A trace's p-value then
-        only falls as it grows, and the false-alarm rate holds even if it is checked at every event.
+        A row that may still be open, by its times or because the sample says so, is judged as a
+        running trace, unless it has been silent for longer than its state allows.
+
+        With `complete=False` all the rows are traces that are still running. A trace's p-value
+        then only falls as it grows, and the false-alarm rate holds if it is checked at every event.
         """
         return self.detect(sample, complete, threads=threads, progress=progress).pvalues.copy()
 
@@ -168,9 +175,9 @@ class Detector(Saved, Readable):
         return self._detect(self._scored(sample), checks.flag("complete", complete), work)
 
     def _detect(self, sample: Sample, complete: bool, work: _native.Job) -> Detection:
-        pvalues = self._core.pvalues(sample._core, complete, work)
-        pvalues.flags.writeable = False
-        return Detection(pvalues, complete, self, sample)
+        found = self._core.judge(sample._core, complete, work)
+        found["pvalues"].flags.writeable = found["running"].flags.writeable = False
+        return Detection(found["pvalues"], complete, found["running"], self, sample)
 
     def __eq__(self, other: object) -> bool:
         """Whether both store exactly the same model, rules and held-out scores."""
@@ -192,11 +199,12 @@ class Detector(Saved, Readable):
         return f"{repr(self)[1:-1]}\n{band_table(self.bands, 'held out')}"
 
 
-def _warn_of_drift(normal: Sample, rate: float, work: _native.Job) -> None:
-    changes, *_ = monitoring.change_points(normal._core, _DRIFT_ALPHA, True, work)
+def _warn_of_drift(evidence: Evidence, rate: float, work: _native.Job) -> None:
+    changes = monitoring.change_points(evidence.sample._core, _DRIFT_ALPHA, True, work)["changes"]
     if not changes:
         return
-    last, times = changes[-1][0], normal.start_times
+    normal = evidence.given
+    last, times = int(evidence.rows[changes[-1]["index"]]), normal.start_times
     place = f"at row {last:,} of {len(normal):,}"
     if times is not None:
         place += f" ({str(times[last])[:10]})"

@@ -15,7 +15,7 @@ from .._data.symbols import END, End, Mark, Symbol
 from .._model.laws import Law
 from .._model.model import Model
 from .._util.job import job
-from .._util.text import Readable
+from .._util.text import Readable, format_mark
 from . import sentences
 
 if TYPE_CHECKING:
@@ -46,13 +46,14 @@ class Explanation(Readable):
 
     Attributes:
         position: The step's index in the trace, from 0. That of the end is the trace's length.
-        observed: The symbol that came there, or `END`. It is `None` if a running trace is empty.
+        observed: The symbol that came there, or `END`. It is `None` if nothing came.
         expected: The symbols that were expected there, likeliest first, `END` among them.
         reason: `"unseen symbol"`, `"early end"`, `"missing event"`, `"surplus event"`,
-            `"wrong order"`, `"unexpected event"`, `"odd mark"` or, without an alarm, `"normal"`.
+            `"wrong order"`, `"unexpected event"`, `"odd mark"`, `"overdue"` or, without an
+            alarm, `"normal"`.
         pvalue: The trace's p-value.
         alarm: Whether the trace alarms.
-        mark: The step's mark, or `None`.
+        mark: The step's mark, or the time that an overdue trace has been silent, or `None`.
         expected_mark: The law of that mark, or `None`.
         detail: What came and what was expected, in words.
     """
@@ -115,6 +116,7 @@ def explain_rows(
     detector: Calibrated, sample: Sample, rows: Sequence[int], complete: bool
 ) -> Iterator[Explanation]:
     """The explanation of each of these rows."""
+    seconds = sample.times is not None and sample.times.dtype.kind == "M"
     for start in range(0, len(rows), _BATCH):
         part = sample[np.asarray(rows[start : start + _BATCH])]
         found = detector._core.explain(part._core, range(len(part)), complete, job("explaining"))
@@ -126,7 +128,10 @@ def explain_rows(
             if marks is not None and at < min(len(word) + at_end, len(steps.surprisals)):
                 mark = marks[offsets[row] + row * at_end + at].item()
                 mark = None if math.isnan(mark) else categories[int(mark)] if categories else mark
-            yield explained(detector, parts, steps.symbol(at - 1), steps.symbol(at), mark, steps)
+            if parts["reason"] == "overdue":
+                mark = parts["mark"]
+            previous, observed = steps.symbol(at - 1), steps.symbol(at)
+            yield explained(detector, parts, previous, observed, mark, steps, seconds)
 
 
 def explained(
@@ -136,18 +141,24 @@ def explained(
     observed: Symbol | End | None,
     mark: Mark,
     steps: _Steps | None = None,
+    seconds: bool = False,
 ) -> Explanation:
-    """The core's explanation, given the blamed step and the one before as the user spells them."""
+    """The core's explanation, given the blamed step and the one before as the user spells them.
+
+    `seconds` says whether an overdue trace's silence is in seconds.
+    """
     model, index, pvalue = detector.model, parts["observed"], parts["pvalue"]
     expected = sentences.steps(model, parts["expected"])
     law = None if index is None else model._law(parts["state"], None if index < 0 else index)
-    what, (surprisal, mark_surprisal) = sentences.name(observed), parts["surprisal"]
+    what, surprisal = sentences.name(observed), parts["surprisal"]
 
-    if not len(parts["surprisals"]):
+    if parts["reason"] == "overdue":
+        detail = sentences.overdue(previous, expected, format_mark(parts["mark"], seconds))
+    elif not len(parts["surprisals"]):
         detail = f"nothing has come yet, and {sentences.either(expected)} is expected"
     elif parts["breach"] is not None:
         detail = sentences.broken_rule(parts["breach"], model)
-    elif law and mark_surprisal > surprisal and parts["reason"] in ("odd mark", "normal"):
+    elif law and parts["mark_surprisal"] > surprisal and parts["reason"] in ("odd mark", "normal"):
         detail = f"{what} {sentences.odd_mark(mark, law, model.seconds)}"
     else:
         if index not in parts["expected"]:
@@ -159,8 +170,8 @@ def explained(
         after = "" if previous is None else f" after {sentences.name(previous)}"
         detail = f"{what} came{after if parts['position'] else ' first'}, {contrast}"
     if parts["throughout"] is not None:
-        probability, lacking = parts["throughout"]
-        whole = sentences.throughout(probability, sentences.steps(model, lacking))
+        lacking = sentences.steps(model, parts["throughout"]["lacking"])
+        whole = sentences.throughout(parts["throughout"]["probability"], lacking)
         detail = f"{whole}; at its oddest, {detail}"
     return Explanation(
         parts["position"],

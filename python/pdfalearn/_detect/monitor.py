@@ -218,7 +218,7 @@ class Monitor(Saved, Readable):
                 f"dropped unjudged so far, last {self._core.last_dropped()!r}. Raise max_cases, or "
                 "close the cases that are over, with end or idle"
             )
-        return [Alarm(*parts, self._detector) for parts in found]
+        return [Alarm._from_native(alarm, self._detector) for alarm in found]
 
     def __repr__(self) -> str:
         counts = self.counts

@@ -42,12 +42,12 @@ def percent(share: float) -> str:
 
 
 def broken_rule(breach: _Breach, model: Model) -> str:
-    (given, nb_given), (other, nb_other), exclusive, support = breach
-    a, b = symbol_name(model.symbols[given]), symbol_name(model.symbols[other])
-    none = f"none of the {support:,} training traces with {a}"
+    nb_given, nb_other = breach["given_count"], breach["other_count"]
+    a, b = (symbol_name(model.symbols[index]) for index in (breach["given"], breach["other"]))
+    none = f"none of the {breach['support']:,} training traces with {a}"
     if not nb_other:
         return f"it has {a} but no {b}, and {none} lacked {b}"
-    if exclusive:
+    if breach["exclusive"]:
         return f"it has both {a} and {b}, and {none} had {b}"
     relation = "less often than" if nb_other < nb_given else "more often than"
     relation = "as often as" if nb_other == nb_given else relation
@@ -108,9 +108,10 @@ def overdue(previous: Symbol | End | None, expected: Sequence[Symbol | End], wai
 
 def shift(found: _Shift, example: Sequence[int | None], model: Model) -> str:
     """Such as "pay right after order: 3% of 400 earlier cases, 60% of the latest 48"."""
-    kind, indices, number, (old_hits, old), (new_hits, new) = found
-    before, after = shares(old_hits / old, new_hits / new)
-    what = _feature(kind, steps(model, indices), number, [step(model, i) for i in example], model)
+    old, new = found["cases_before"], found["cases_after"]
+    before, after = shares(found["hits_before"] / old, found["hits_after"] / new)
+    symbols, pair = steps(model, found["symbols"]), [step(model, index) for index in example]
+    what = _feature(found["kind"], symbols, found["number"], pair, model)
     return f"{what}: {before} of {old:,.0f} earlier cases, {after} of the latest {new:,.0f}"
 
 

@@ -1,6 +1,6 @@
 import os
 from collections.abc import Sequence
-from typing import Any, TypeAlias, TypedDict, final, type_check_only
+from typing import Any, TypedDict, final, type_check_only
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,9 +9,50 @@ from . import Job, Model, Sample, _Header
 
 __all__ = ["Detector", "Monitor"]
 
-_Breach: TypeAlias = tuple[tuple[int, int], tuple[int, int], bool, int]
-_Shift: TypeAlias = tuple[str, list[int], float, tuple[float, float], tuple[float, float]]
-_Alarm: TypeAlias = tuple[str | int | None, str, float, int, float | None, int, dict[str, Any]]
+@type_check_only
+class _Band(TypedDict):
+    shortest: int
+    traces: int
+    alarms: int
+
+@type_check_only
+class _Judgements(TypedDict):
+    pvalues: NDArray[np.float64]
+    running: NDArray[np.bool_]
+
+@type_check_only
+class _Breach(TypedDict):
+    given: int
+    given_count: int
+    other: int
+    other_count: int
+    exclusive: bool
+    support: int
+
+@type_check_only
+class _Throughout(TypedDict):
+    probability: float
+    lacking: list[int]
+
+@type_check_only
+class _Shift(TypedDict):
+    kind: str
+    symbols: list[int]
+    number: float
+    hits_before: float
+    cases_before: float
+    hits_after: float
+    cases_after: float
+
+@type_check_only
+class _Alarm(TypedDict):
+    case: str | int | None
+    reason: str
+    pvalue: float
+    position: int
+    time: float | None
+    number: int
+    finding: dict[str, Any]
 
 @type_check_only
 class _Explanation(TypedDict):
@@ -23,10 +64,11 @@ class _Explanation(TypedDict):
     observed: int | None
     previous: int | None
     mark: float
-    surprisal: tuple[float, float]
+    surprisal: float
+    mark_surprisal: float
     surprisals: NDArray[np.float64]
     breach: _Breach | None
-    throughout: tuple[float, list[int]] | None
+    throughout: _Throughout | None
 
 @final
 class Detector:
@@ -43,8 +85,8 @@ class Detector:
     def to_json(self, report: str | None) -> str: ...
     def false_alarm_rate(self) -> float: ...
     def model(self) -> Model: ...
-    def bands(self) -> list[tuple[int, int, int]]: ...
-    def pvalues(self, sample: Sample, complete: bool, job: Job) -> NDArray[np.float64]: ...
+    def bands(self) -> list[_Band]: ...
+    def judge(self, sample: Sample, complete: bool, job: Job) -> _Judgements: ...
     def explain(
         self, sample: Sample, rows: Sequence[int], complete: bool, job: Job
     ) -> list[_Explanation]: ...

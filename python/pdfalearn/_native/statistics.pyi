@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import Literal, TypeAlias, final
+from typing import Literal, TypedDict, final, type_check_only
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,8 +8,27 @@ from . import Job, Sample
 
 __all__ = ["Growth", "discrepancy", "matches"]
 
-_Event: TypeAlias = tuple[bool, tuple[str | int, ...], bool, frozenset[str | int] | float | None]
-_Shape: TypeAlias = tuple[int, int, int, bool]
+@type_check_only
+class _Event(TypedDict):
+    at_start: bool
+    symbols: tuple[str | int, ...]
+    at_end: bool
+    marks: frozenset[str | int] | float | None
+
+@type_check_only
+class _Shape(TypedDict):
+    alphabet_size: int
+    nb_categories: int
+    longest: int
+    missing_marks: bool
+
+@type_check_only
+class _Discrepancy(TypedDict):
+    value: float
+    event: _Event
+    counts: list[int]
+    marks: str | None
+    shape: _Shape
 
 @final
 class Growth:
@@ -27,5 +46,5 @@ class Growth:
 
 def discrepancy(
     a: Sample, b: Sample, events: str, marks: str | None, depth: int | None, job: Job
-) -> tuple[float, _Event, list[int], str | None, _Shape]: ...
+) -> _Discrepancy: ...
 def matches(sample: Sample, event: _Event) -> NDArray[np.bool_]: ...

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,8 +13,9 @@ from .._native import monitoring
 from .._util import checks
 from .._util.job import job
 from .._util.text import Readable, counted
-from .compare import Difference, advice_for_few, compare, difference_frame, row_names
+from .compare import Difference, advice_for_few, compare_evidence, difference_frame, row_names
 from .event import Event
+from .evidence import Evidence, evidence_of
 from .ranking import importances, telling_patterns
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 # The differences at a change only describe it, so a coarse p-value will do.
 _RESAMPLES = 255
+_ALPHA = 0.05
 # The differences that are printed for a change.
 _PRINTED = 3
 # The changes that are printed and drawn.
@@ -81,6 +83,8 @@ class ChangePoints(Readable):
         bursts_discounted: Whether neighbouring traces are alike, and some changes fell away once
             that was allowed for.
         no_verdict: Why the search could not have found a change, or `None` if it could.
+        independent: The traces that were searched, which are fewer than all if some are copies.
+        open_cases: How many of those were taken as still open.
     """
 
     changes: tuple[Change, ...]
@@ -88,6 +92,8 @@ class ChangePoints(Readable):
     bursts_discounted: bool
     _sample: Sample = field(repr=False, compare=False)
     no_verdict: str | None = None
+    independent: int = 0
+    open_cases: int = 0
 
     def __str__(self) -> str:
         return self._summary(self.most_important(), "see changes or to_frame()")
@@ -107,8 +113,14 @@ class ChangePoints(Readable):
         if self.no_verdict:
             return f"No verdict: {self.no_verdict}"
         found = counted(len(self.changes), "change") if self.changes else "No change found"
-        bursts = "; they come in bursts, which were discounted" * self.bursts_discounted
-        return f"{found} in {counted(len(self._sample), 'trace')} (alpha = {self.alpha:g}{bursts})"
+        facts = [f"alpha = {self.alpha:g}"]
+        if self.independent < len(self._sample):
+            facts.append(f"{self.independent:,} without copies")
+        if self.open_cases:
+            facts.append(f"{self.open_cases:,} still open")
+        if self.bursts_discounted:
+            facts.append("they come in bursts, which were discounted")
+        return f"{found} in {counted(len(self._sample), 'trace')} ({'; '.join(facts)})"
 
     def to_frame(self) -> DataFrame:
         """A polars data frame with a row per change, which has its main difference."""
@@ -186,6 +198,9 @@ def change_points(
 ) -> ChangePoints:
     """Find where the traces of an ordered sample change, with no window size to choose.
 
+    Copies count once, the sessions of one case count together, and cases that are still open are
+    compared with earlier ones as those were at the same age.
+
     Args:
         sample: Traces in the order in which they happened, so not collapsed into counts.
         alpha: A bound on the chance of any false change, however many true ones there are, if the
@@ -199,37 +214,51 @@ def change_points(
     alpha, seed = checks.fraction("alpha", alpha), checks.seed(seed)
     discount_bursts = checks.flag("discount_bursts", discount_bursts)
     sample = as_sample(sample)
-    work = job("search", threads, progress)
-    found, discounted, has_power = monitoring.change_points(
-        sample._core, alpha, discount_bursts, work
+    evidence = evidence_of(sample, threads)
+    tested, rows = evidence.sample, evidence.rows
+    search = monitoring.change_points(
+        tested._core, alpha, discount_bursts, job("search", threads, progress)
     )
-    ids, times = sample.ids, sample.start_times
+    found, times = search["changes"], sample.start_times
     # Without ids, examples are named by their rows in the whole sample, not in a part of it.
-    rows = np.arange(len(sample))
-    named = Sample._wrap(sample._core, replace(sample._columns, ids=rows if ids is None else ids))
-    edges = [0, *(index for index, *_ in found), len(sample)]
-    changes = []
-    for (index, start, end, pvalue), previous, following in zip(
-        found, edges, edges[2:], strict=False
-    ):
-        for span in (previous, following), (start, end):
-            before, after = named[span[0] : index], named[index : span[1]]
-            differences = compare(
-                before, after, n_resamples=_RESAMPLES, seed=seed, threads=threads, progress=progress
-            ).differences
-            if differences:
+    named = Sample(tested, ids=rows) if sample.ids is None else tested
+
+    def differences_at(index: int, start: int, end: int) -> tuple[Difference, ...]:
+        parts = named[start:index], named[index:end]
+        before, after = (Evidence(part, part, np.arange(len(part))) for part in parts)
+        work = job("compare", threads, progress)
+        return compare_evidence(before, after, _RESAMPLES, _ALPHA, seed, work).differences
+
+    edges = [0, *(change["index"] for change in found), len(tested)]
+    spans, differences = [], []
+    for change, previous, following in zip(found, edges, edges[2:], strict=False):
+        for span in (previous, following), (change["start"], change["end"]):
+            if listed := differences_at(change["index"], *span):
                 break
+        spans.append(span)
+        differences.append(listed)
+    sizes = importances(tested, edges[1:-1], spans, differences)
+
+    # The places so far are among the tested rows, which leave out copies.
+    places = [0, *rows[1:].tolist(), len(sample)]
+    changes = []
+    for change, (start, end), listed, size in zip(found, spans, differences, sizes, strict=True):
+        index = places[change["index"]]
         time = None if times is None else times[index]
-        id = None if ids is None else row_names(sample, [index])[0]
-        changes.append(Change(index, time, id, pvalue, (start + 1, end - 1), differences, span))
-    sizes = importances(
-        sample, edges[1:-1], [c.span for c in changes], [c.differences for c in changes]
-    )
-    changes = [replace(c, importance=size) for c, size in zip(changes, sizes, strict=True)]
+        id = None if sample.ids is None else row_names(sample, [index])[0]
+        interval = int(rows[change["start"]]) + 1, places[change["end"] - 1]
+        span = places[start], places[end]
+        changes.append(Change(index, time, id, change["pvalue"], interval, listed, span, size))
     no_verdict = (
-        f"in {counted(len(sample), 'trace')} even the sharpest change can give no p-value as low "
+        f"in {counted(len(tested), 'trace')} even the sharpest change can give no p-value as low "
         f"as {alpha:g}; {advice_for_few(sample)}"
     )
     return ChangePoints(
-        tuple(changes), alpha, discounted, sample, None if has_power else no_verdict
+        tuple(changes),
+        alpha,
+        search["discounted"],
+        sample,
+        None if search["has_power"] else no_verdict,
+        len(tested),
+        evidence.open_cases,
     )

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -11,11 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data.sample import Sample, Words, as_samples
-from .._native import monitoring
+from .._native import Job, monitoring
 from .._util import checks
 from .._util.job import job
-from .._util.text import Readable, counted, shares
-from .event import Event, event_from_native
+from .._util.text import Readable, counted, format_mark, shares
+from .event import Event, count_matches, event_from_native
+from .evidence import Evidence, evidence_of_both
 
 if TYPE_CHECKING:
     from polars import DataFrame
@@ -24,6 +26,8 @@ _MAX_RESAMPLES = 10**8
 # Traces of this many symbols on average could be cut into enough shorter ones.
 _LONG = 20
 _AMONG = "among the traces that get there"
+_WATCHED = "when watched for equally long"
+_NAMES = ("a", "b")
 
 
 @dataclass(frozen=True)
@@ -37,13 +41,17 @@ class Difference(Readable):
         pvalue: The chance that any event would stand out as much if the samples had one source:
             Westfall and Young's max-T adjustment.
         within: For an event about a mark, its share on each side among the traces that have the
-            run with a mark (or, if it is about having one, the run). These are what was tested.
+            run with a mark (or, if it is about having one, the run). Where cases are open, every
+            event has them: its shares once both sides were watched for equally long. These are
+            what was tested.
         examples_a: The ids, or else the rows, of up to three traces that are typical of the first
             sample: in the event if that sample has more of it, and otherwise not.
         examples_b: The same for the second.
         importance: How much it matters, from 0 to 1: the gap that was tested, times the share of
             the traces that it was tested among. It is less for marks that are a tiny part of a
             trace's sum.
+        medians: For a threshold on a real mark, such as a duration, that mark's median on each
+            side, among the traces that `within` is of.
     """
 
     event: Event
@@ -54,32 +62,54 @@ class Difference(Readable):
     examples_a: tuple[Any, ...]
     examples_b: tuple[Any, ...]
     importance: float = 0.0
+    medians: tuple[float, float] | None = None
     # Whether it was tested among just the traces with a mark at its run.
     _among_marked: bool = field(default=False, repr=False, compare=False)
     # The factor of `importance` that is for the size of its marks.
     _weight: float = field(default=1.0, repr=False, compare=False)
+    # Whether cases were open, so that both sides were cut to be alike.
+    _is_cut: bool = field(default=False, repr=False, compare=False)
+    _names: tuple[str, str] = field(default=_NAMES, repr=False, compare=False)
 
     def __str__(self) -> str:
-        return self._sentence("of a", "of b")
+        return self._sentence(*(f"of {name}" for name in self._names))
 
     def _sentence(self, first: str, second: str) -> str:
         overall = shares(self.p_a, self.p_b)
         a, b = tested = shares(*self.within) if self.within else overall
-        sentence = f"{self.event}: {a} {first}, {b} {second}"
+        sentence = f"{self._lead(first, second)} {a} {first}, {b} {second}"
         if tested == overall:
             return sentence
-        return "{}, {} ({} and {} of all)".format(sentence, _AMONG, *overall)
+        return "{}, {} ({} and {} of all)".format(sentence, self._among(), *overall)
+
+    def _lead(self, first: str, second: str) -> str:
+        """What comes before the shares: the event, or two medians and the threshold."""
+        event, seconds = self.event, self.event._seconds
+        if self.medians is None or not isinstance(event.marks, float):
+            return f"{event}:"
+        a, b = (format_mark(median, seconds) for median in self.medians)
+        if a == b:
+            return f"{event}:"
+        first, second = (re.sub("^of ", "in ", side) for side in (first, second))
+        what = "took a median of" if seconds else "has a median mark of"
+        threshold = format_mark(event.marks, seconds)
+        return f"{event._subject()} {what} {a} {first}, {b} {second}; ≤ {threshold} in"
+
+    def _among(self) -> str:
+        """The traces that `within` is of."""
+        marked = [_AMONG] * (self.event.marks is not None)
+        return " ".join(marked + [_WATCHED] * self._is_cut)
 
     def _label(self) -> tuple[str, str]:
         """For a plot: the event and, unless they are all, the traces that its shares are of."""
-        return str(self.event), "" if self.within in (None, (self.p_a, self.p_b)) else _AMONG
+        return str(self.event), "" if self.within in (None, (self.p_a, self.p_b)) else self._among()
 
     def _counts_before(self, sample: Sample) -> NDArray[np.int64]:
         """Before each row and the end, the rows in the event; and those that it is tested among."""
         counts = np.zeros((2, len(sample) + 1), dtype=np.int64)
         marks = math.inf if self._among_marked else None
         counts[0, 1:] = self.event.matches(sample)
-        counts[1, 1:] = self.within is None or self.event._with_run(sample, marks)
+        counts[1, 1:] = self.event.marks is None or self.event._with_run(sample, marks)
         return counts.cumsum(axis=1)
 
 
@@ -95,6 +125,9 @@ class Comparison(Readable):
         alpha: The largest p-value of a listed difference.
         null_distribution: The statistic of each resample, in ascending order.
         no_verdict: Why the test could not have found a difference, or `None` if it could.
+        names: What the findings call the two samples.
+        independent: The traces of each that were tested, which are fewer if some are copies.
+        open_cases: How many of those were taken as still open.
     """
 
     statistic: float
@@ -104,6 +137,9 @@ class Comparison(Readable):
     alpha: float
     null_distribution: NDArray[np.float64] = field(repr=False, compare=False)
     no_verdict: str | None = None
+    names: tuple[str, str] = _NAMES
+    independent: tuple[int, int] = (0, 0)
+    open_cases: tuple[int, int] = (0, 0)
 
     def __str__(self) -> str:
         lines = (f"  {found}, p = {found.pvalue:.2g}" for found in self.differences)
@@ -113,7 +149,12 @@ class Comparison(Readable):
         verdict = "The samples differ" if self.differences else "No difference found"
         if self.no_verdict:
             verdict = f"No verdict: {self.no_verdict}"
-        return "{} (p = {:.2g}; {:,} and {:,} traces)".format(verdict, self.pvalue, *self.sizes)
+        facts = [f"p = {self.pvalue:.2g}", "{:,} and {:,} traces".format(*self.sizes)]
+        if self.independent != self.sizes:
+            facts.append("{:,} and {:,} without copies".format(*self.independent))
+        if any(self.open_cases):
+            facts.append("{:,} and {:,} still open".format(*self.open_cases))
+        return f"{verdict} ({'; '.join(facts)})"
 
     def to_frame(self) -> DataFrame:
         """A polars data frame with a row per difference."""
@@ -132,7 +173,7 @@ class Comparison(Readable):
             (found._label(), found.within or (found.p_a, found.p_b), found.pvalue)
             for found in self.differences
         ]
-        return plot_differences(ax, self._headline(), rows)
+        return plot_differences(ax, self._headline(), rows, self.names)
 
 
 def difference_frame(differences: Iterable[Difference | None]) -> DataFrame:
@@ -142,12 +183,14 @@ def difference_frame(differences: Iterable[Difference | None]) -> DataFrame:
     def row(found: Difference) -> tuple[object, ...]:
         within = found.within or (None, None)
         examples = ([str(id) for id in ids] for ids in (found.examples_a, found.examples_b))
-        return str(found.event), found.p_a, found.p_b, found.pvalue, *within, *examples
+        medians = found.medians or (None, None)
+        return str(found.event), found.p_a, found.p_b, found.pvalue, *within, *examples, *medians
 
     schema = {
         "event": pl.String(),
         **dict.fromkeys(["p_a", "p_b", "pvalue", "within_a", "within_b"], pl.Float64()),
         **dict.fromkeys(["examples_a", "examples_b"], pl.List(pl.String)),
+        **dict.fromkeys(["median_a", "median_b"], pl.Float64()),
     }
     rows = [row(found) if found else (None,) * len(schema) for found in differences]
     return pl.DataFrame(rows, schema=schema, orient="row")
@@ -183,6 +226,7 @@ def compare(
     a: Words,
     b: Words,
     *,
+    names: Sequence[object] = _NAMES,
     n_resamples: int = 9999,
     alpha: float = 0.05,
     seed: int | None = None,
@@ -193,11 +237,14 @@ def compare(
 
     It is a permutation test over whole traces, on the largest standardised gap among prefixes and
     factors, marks included. The p-value, `(1 + permutations with as large a gap) / (1 +
-    n_resamples)`, is valid at any sample size if the traces are independent.
+    n_resamples)`, is valid at any sample size if the traces are independent. Copies count once,
+    the sessions of one case are permuted together, and where cases are still open both sides are
+    cut so that they were watched for equally long.
 
     Args:
         a: A sample.
         b: Another, with the same kind of marks.
+        names: What the findings call the two samples.
         n_resamples: How many permutations of the traces to draw. No p-value is below
             `1 / (n_resamples + 1)`.
         alpha: Differences are listed if their p-value is at most this.
@@ -207,31 +254,75 @@ def compare(
     """
     n_resamples = checks.integer("n_resamples", n_resamples, 1, _MAX_RESAMPLES)
     alpha = checks.fraction("alpha", alpha)
-    a, b = as_samples(a, b)
-    statistic, pvalue, perfect, null, found = monitoring.compare(
-        a._core,
-        b._core,
-        n_resamples,
-        alpha,
-        checks.seed(seed),
-        job("compare", threads, progress),
-    )
+    names = _check_names(names)
+    first, second = evidence_of_both(*as_samples(a, b), threads)
+    work = job("compare", threads, progress)
+    return compare_evidence(first, second, n_resamples, alpha, checks.seed(seed), work, names)
+
+
+def _check_names(names: Sequence[object]) -> tuple[str, str]:
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        raise TypeError(f'names must be a pair, such as ("2023", "2024"), not {names!r:.60}')
+    texts = tuple(map(str, names))
+    if len(texts) != 2 or texts[0] == texts[1] or not all(texts):
+        raise ValueError(f"names must be two different names, not {texts!r:.60}")
+    return texts[0], texts[1]
+
+
+def compare_evidence(
+    first: Evidence,
+    second: Evidence,
+    resamples: int,
+    alpha: float,
+    seed: int,
+    work: Job,
+    names: tuple[str, str] = _NAMES,
+) -> Comparison:
+    """`compare`, for samples whose copies and open cases have been found."""
+    a, b = first.sample, second.sample
+    found = monitoring.compare(a._core, b._core, resamples, alpha, seed, work)
+    null, pvalue, perfect = found["null_distribution"], found["pvalue"], found["perfect_pvalue"]
     null.flags.writeable = False
-    sizes = a.total, b.total
-    differences = tuple(
-        Difference(
-            event_from_native(event, a, b),
-            counts[0] / sizes[0],
-            counts[1] / sizes[1],
-            adjusted,
-            None if event[3] is None else (counts[0] / scope[0], counts[1] / scope[1]),
-            row_names(a, examples[0]),
-            row_names(b, examples[1]),
-            importance,
-            among_marked,
-            weight,
-        )
-        for event, (counts, scope), among_marked, (adjusted, importance, weight), examples in found
+    return Comparison(
+        found["statistic"],
+        pvalue,
+        tuple(_difference(each, (first, second), names) for each in found["differences"]),
+        (first.given.total, second.given.total),
+        alpha,
+        null,
+        None if pvalue <= alpha else _no_verdict(a, b, resamples, alpha, perfect),
+        names,
+        (a.total, b.total),
+        (first.open_cases, second.open_cases),
     )
-    no_verdict = None if pvalue <= alpha else _no_verdict(a, b, n_resamples, alpha, perfect)
-    return Comparison(statistic, pvalue, differences, sizes, alpha, null, no_verdict)
+
+
+def _difference(
+    found: monitoring._Difference, sides: tuple[Evidence, Evidence], names: tuple[str, str]
+) -> Difference:
+    """The core's finding, with the shares and the examples of the samples that the user gave."""
+    event = event_from_native(found["event"], *(side.given for side in sides))
+    is_cut = any(side.open_cases for side in sides)
+    counts, scope, medians = found["counts"], found["scope"], found["medians"]
+    within = counts[0] / scope[0], counts[1] / scope[1]
+    if is_cut or any(side.sample.total < side.given.total for side in sides):
+        counts = [count_matches([event], side.given)[0] for side in sides]
+    examples_a, examples_b = (
+        row_names(side.given, side.rows[rows].tolist())
+        for side, rows in zip(sides, found["examples"], strict=True)
+    )
+    return Difference(
+        event,
+        counts[0] / sides[0].given.total,
+        counts[1] / sides[1].given.total,
+        found["pvalue"],
+        within if is_cut or event.marks is not None else None,
+        examples_a,
+        examples_b,
+        found["importance"],
+        None if medians is None else (medians[0], medians[1]),
+        _among_marked=found["among_marked"],
+        _weight=found["weight"],
+        _is_cut=is_cut,
+        _names=names,
+    )

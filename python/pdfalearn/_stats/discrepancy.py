@@ -17,6 +17,14 @@ Events: TypeAlias = Literal["words", "prefixes", "factors"]
 MarkSets: TypeAlias = Literal["sup", "tv", "ks"]
 Method: TypeAlias = Literal["thesis", "tight"]
 
+# The growth bound of a user's own events does not depend on the samples.
+_NO_SHAPE: statistics._Shape = {
+    "alphabet_size": 0,
+    "nb_categories": 0,
+    "longest": 0,
+    "missing_marks": False,
+}
+
 
 @dataclass(frozen=True)
 class Discrepancy(Readable):
@@ -36,7 +44,7 @@ class Discrepancy(Readable):
     p_a: float
     p_b: float
     sizes: tuple[int, int]
-    _family: tuple[str, str | None, int | None, tuple[int, int, int, bool]] = field(repr=False)
+    _family: tuple[str, str | None, int | None, statistics._Shape] = field(repr=False, hash=False)
 
     def radius(self, delta: float) -> float:
         """Δ(δ): with probability 1 - δ, the sources' discrepancy is at least `value` less this.
@@ -98,7 +106,7 @@ def _widest(events: list[Event | Predicate], a: Sample, b: Sample) -> Discrepanc
     m, n = a.total, b.total
     counts = zip(events, count_matches(events, a), count_matches(events, b), strict=True)
     event, in_a, in_b = max(counts, key=lambda found: abs(found[1] * n - found[2] * m))
-    family = "listed", None, len(events), (0, 0, 0, False)
+    family = "listed", None, len(events), _NO_SHAPE
     value = abs(in_a * n - in_b * m) / (m * n)
     return Discrepancy(value, event, in_a / m, in_b / n, (m, n), family)
 
@@ -143,14 +151,12 @@ def discrepancy(
     depth = _check_family(events, marks, depth)
     a, b = as_samples(a, b)
     work = job("discrepancy", threads, progress)
-    value, parts, counts, sets, shape = statistics.discrepancy(
-        a._core, b._core, events, marks, depth, work
-    )
-    event = event_from_native(parts, a, b)
-    if events == "words" and parts[2]:
-        event = Event("word", parts[1])
-    sizes = a.total, b.total
-    family = events, sets, depth, shape
+    found = statistics.discrepancy(a._core, b._core, events, marks, depth, work)
+    event = event_from_native(found["event"], a, b)
+    if events == "words" and found["event"]["at_end"]:
+        event = Event("word", found["event"]["symbols"])
+    value, counts, sizes = found["value"], found["counts"], (a.total, b.total)
+    family = events, found["marks"], depth, found["shape"]
     return Discrepancy(value, event, counts[0] / sizes[0], counts[1] / sizes[1], sizes, family)
 
 
@@ -184,7 +190,7 @@ def words_needed(
     mu, delta, tight = checks.real("mu", mu), checks.fraction("delta", delta), _is_tight(method)
     if not isinstance(events, str):
         size = len(_own_events(events, marks, depth))
-        growth = statistics.Growth("listed", None, size, (0, 0, 0, False))
+        growth = statistics.Growth("listed", None, size, _NO_SHAPE)
         return growth.words_needed(mu, delta, tight)
     depth = _check_family(events, marks, depth)
     if events == "prefixes" and marks is not None and depth is None:
@@ -193,10 +199,10 @@ def words_needed(
         raise ValueError("the bound for factors needs alphabet_size")
     if marks in ("sup", "tv") and nb_categories is None:
         raise ValueError(f"the bound for marks={marks!r} needs nb_categories")
-    shape = (
-        checks.optional_integer("alphabet_size", alphabet_size) or 0,
-        checks.optional_integer("nb_categories", nb_categories, 1) or 0,
-        0,
-        checks.flag("missing_marks", missing_marks),
-    )
+    shape: statistics._Shape = {
+        "alphabet_size": checks.optional_integer("alphabet_size", alphabet_size) or 0,
+        "nb_categories": checks.optional_integer("nb_categories", nb_categories, 1) or 0,
+        "longest": 0,
+        "missing_marks": checks.flag("missing_marks", missing_marks),
+    }
     return statistics.Growth(events, marks, depth, shape).words_needed(mu, delta, tight)

@@ -53,8 +53,11 @@ class Event(Readable):
     ) -> NDArray[np.bool_]:
         """Whether each row has the run with these marks. Infinity takes in every category too."""
         ended = self.kind == "word" or END in self.symbols
-        parts = self.kind != "factor", self._symbols_before_end(), ended, marks
-        return statistics.matches(sample._core, parts)
+        at_start, symbols = self.kind != "factor", self._symbols_before_end()
+        return statistics.matches(
+            sample._core,
+            {"at_start": at_start, "symbols": symbols, "at_end": ended, "marks": marks},
+        )
 
     def _symbols_before_end(self) -> tuple[Symbol, ...]:
         return tuple(symbol for symbol in self.symbols if symbol is not END)
@@ -62,9 +65,7 @@ class Event(Readable):
     def __str__(self) -> str:
         if self.marks is None:
             return self._run()
-        last = step_name(self.symbols[-1])
-        every_word = self.symbols == (END,) and self.kind == "factor"
-        subject = last if every_word else f"{self._run()}, and {last}"
+        subject = self._subject()
         if isinstance(self.marks, frozenset):
             categories = _listing(sorted(self.marks, key=str), " or ") or "nothing"
             return f"{subject} gave {categories}"
@@ -72,6 +73,12 @@ class Event(Readable):
             return f"{subject} has a mark"
         verb = "took" if self._seconds else "has a mark"
         return f"{subject} {verb} ≤ {format_mark(self.marks, self._seconds)}"
+
+    def _subject(self) -> str:
+        """The run and the step whose mark matters, such as "contains pay, and pay"."""
+        last = step_name(self.symbols[-1])
+        every_word = self.symbols == (END,) and self.kind == "factor"
+        return last if every_word else f"{self._run()}, and {last}"
 
     def _run(self) -> str:
         ended = self.kind == "word" or self.symbols[-1:] == (END,)
@@ -111,9 +118,8 @@ def _listing(symbols: Iterable[Symbol], separator: str) -> str:
     return separator.join(names)
 
 
-def event_from_native(parts: statistics._Event, *samples: Sample) -> Event:
+def event_from_native(found: statistics._Event, *samples: Sample) -> Event:
     """The event that the core found in `samples`."""
-    at_start, symbols, ended, marks = parts
     seconds = all(sample._core.marks_are_seconds() for sample in samples)
-    run = (*symbols, END) if ended else symbols
-    return Event("prefix" if at_start else "factor", run, marks, seconds)
+    run = (*found["symbols"], END) if found["at_end"] else found["symbols"]
+    return Event("prefix" if found["at_start"] else "factor", run, found["marks"], seconds)

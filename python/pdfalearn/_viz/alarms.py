@@ -19,6 +19,7 @@ _STYLES = {
     "wrong order": (figure.GREEN, "D"),
     "unexpected event": ("#000000", "o"),
     "odd mark": (figure.PINK, "s"),
+    "overdue": ("#8c564b", ">"),
 }
 # Past this many alarms, or other traces, an even selection of them is drawn.
 _MAX_POINTS = 5000

@@ -38,15 +38,18 @@ def plot_null(ax: Any, title: str, statistic: float, null: NDArray[np.float64]) 
 
 
 def plot_differences(
-    ax: Any, title: str, differences: list[tuple[Label, tuple[float, float], float]]
+    ax: Any,
+    title: str,
+    differences: list[tuple[Label, tuple[float, float], float]],
+    names: tuple[str, str],
 ) -> Any:
     """Each difference is an event, the share of each sample that was tested, and a p-value."""
     ax = figure.axes(ax, (8.5, 1.7 + 0.58 * len(differences)))
     ax.set_title(title, loc="left", fontsize="medium")
     rows = np.arange(len(differences))
     sides = np.array([tested for _, tested, _ in differences])
-    for side, (name, offset) in enumerate([("a", -0.19), ("b", 0.19)]):
-        bars = ax.barh(rows + offset, sides[:, side], 0.36, color=figure.COLOURS[side], label=name)
+    for side, offset in enumerate((-0.19, 0.19)):
+        bars = ax.barh(rows + offset, sides[:, side], 0.36, color=figure.COLOURS[side])
         ax.bar_label(bars, [shares(*pair)[side] for pair in sides], padding=3, fontsize="small")
     labels = [_label(label, 48, "\n") for label, *_ in differences]
     ax.set_yticks(rows, labels, fontsize="small")
@@ -58,7 +61,8 @@ def plot_differences(
     pvalues.set_yticks(rows, [f"p = {pvalue:.2g}" for *_, pvalue in differences], fontsize="small")
     pvalues.tick_params(length=0)
     pvalues.spines["right"].set_visible(False)
-    ax.legend(frameon=False, ncols=2, loc="lower left", bbox_to_anchor=(1, 1), borderaxespad=0,
+    ax.legend(ax.containers[-2:], [figure.plain(name) for name in names],
+              frameon=False, ncols=2, loc="lower left", bbox_to_anchor=(1, 1), borderaxespad=0,
               handlelength=0.8, columnspacing=0.6, handletextpad=0.3)  # fmt: skip
     return ax
 

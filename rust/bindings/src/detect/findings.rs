@@ -16,8 +16,22 @@ fn indices(symbols: Vec<Symbol>) -> Vec<i64> {
     symbols.into_iter().map(index).collect()
 }
 
-/// Two symbols, each with its count; whether no training trace had both; how many had the first.
-type PyBreach = ((i64, usize), (i64, usize), bool, u64);
+#[derive(IntoPyObject)]
+struct PyBreach {
+    given: i64,
+    given_count: usize,
+    other: i64,
+    other_count: usize,
+    exclusive: bool,
+    support: u64,
+}
+
+/// What makes a trace odd throughout.
+#[derive(IntoPyObject)]
+struct PyThroughout {
+    probability: f64,
+    lacking: Vec<i64>,
+}
 
 /// They become one array with a row for each step, and are not copied.
 struct Surprisals(Vec<[f64; 2]>);
@@ -43,24 +57,28 @@ pub struct PyExplanation {
     observed: Option<i64>,
     previous: Option<i64>,
     mark: f64,
-    surprisal: (f64, f64),
+    surprisal: f64,
+    mark_surprisal: f64,
     surprisals: Surprisals,
     breach: Option<PyBreach>,
-    /// The mean probability of the steps, and the usual symbols that are absent.
-    throughout: Option<(f64, Vec<i64>)>,
+    throughout: Option<PyThroughout>,
 }
 
 impl From<Explanation> for PyExplanation {
     fn from(found: Explanation) -> Self {
-        let Explanation { pvalue, position, mark, surprisal, .. } = found;
+        let Explanation { pvalue, position, mark, surprisal, mark_surprisal, .. } = found;
         let (breach, throughout) = match found.cause {
             Cause::Steps => (None, None),
             Cause::Rule(Breach { given, other, exclusive, support, .. }) => {
-                let [given, other] = [given, other].map(|(symbol, count)| (index(symbol), count));
-                (Some((given, other, exclusive, support)), None)
+                let [(given, given_count), (other, other_count)] =
+                    [given, other].map(|(symbol, count)| (index(symbol), count));
+                (
+                    Some(PyBreach { given, given_count, other, other_count, exclusive, support }),
+                    None,
+                )
             }
             Cause::Throughout { probability, lacking } => {
-                (None, Some((probability, indices(lacking))))
+                (None, Some(PyThroughout { probability, lacking: indices(lacking) }))
             }
         };
         Self {
@@ -73,6 +91,7 @@ impl From<Explanation> for PyExplanation {
             previous: found.previous.map(index),
             mark,
             surprisal,
+            mark_surprisal,
             surprisals: Surprisals(found.surprisals),
             breach,
             throughout,
@@ -80,8 +99,17 @@ impl From<Explanation> for PyExplanation {
     }
 }
 
-/// A feature's kind, its symbols and its number. Then its cases and all cases, before and after.
-type PyShift = (&'static str, Vec<i64>, f64, (f64, f64), (f64, f64));
+#[derive(IntoPyObject)]
+pub struct PyShift {
+    kind: &'static str,
+    symbols: Vec<i64>,
+    /// The feature's count, length or probability or, for marks, 1 if they are high.
+    number: f64,
+    hits_before: f64,
+    cases_before: f64,
+    hits_after: f64,
+    cases_after: f64,
+}
 
 fn shift(Shift { feature, before, after }: Shift) -> PyShift {
     let (kind, symbols, number) = match feature {
@@ -96,7 +124,15 @@ fn shift(Shift { feature, before, after }: Shift) -> PyShift {
             ("marks", Vec::from_iter(symbol), f64::from(u8::from(high)))
         }
     };
-    (kind, indices(symbols), number, (before.hits, before.cases), (after.hits, after.cases))
+    PyShift {
+        kind,
+        symbols: indices(symbols),
+        number,
+        hits_before: before.hits,
+        cases_before: before.cases,
+        hits_after: after.hits,
+        cases_after: after.cases,
+    }
 }
 
 #[derive(IntoPyObject)]
@@ -122,8 +158,16 @@ pub enum PyFinding {
     Drift { shifts: Vec<PyShift>, example: (Option<i64>, Option<i64>) },
 }
 
-/// The case, the reason, the p-value, the position, the time, the number, and what was found.
-pub type PyAlarm = (Option<PyName>, &'static str, f64, u64, Option<f64>, u64, PyFinding);
+#[derive(IntoPyObject)]
+pub struct PyAlarm {
+    case: Option<PyName>,
+    reason: &'static str,
+    pvalue: f64,
+    position: u64,
+    time: Option<f64>,
+    number: u64,
+    finding: PyFinding,
+}
 
 pub fn alarm(Alarm { number, case, time, finding }: Alarm) -> PyAlarm {
     let (reason, pvalue, position, finding) = match finding {
@@ -145,5 +189,5 @@ pub fn alarm(Alarm { number, case, time, finding }: Alarm) -> PyAlarm {
         }
     };
     let time = (!time.is_nan()).then_some(time);
-    (case.map(PyName::from), reason, pvalue, position, time, number, finding)
+    PyAlarm { case: case.map(PyName::from), reason, pvalue, position, time, number, finding }
 }

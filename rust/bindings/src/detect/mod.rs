@@ -6,8 +6,8 @@ mod monitor;
 use std::sync::Arc;
 
 use findings::PyExplanation;
-use numpy::{IntoPyArray, PyArray1};
-use pdfalearn::detect::{Detector, Options};
+use numpy::PyArray1;
+use pdfalearn::detect::{BandRate, Basis, Detector, Options};
 use pdfalearn::util::store;
 use pyo3::prelude::*;
 
@@ -15,6 +15,20 @@ use crate::data::PySample;
 use crate::model::PyModel;
 use crate::util::error::IntoPyResult;
 use crate::util::job::PyJob;
+
+#[derive(IntoPyObject)]
+struct PyBand {
+    shortest: usize,
+    traces: u64,
+    alarms: u64,
+}
+
+#[derive(IntoPyObject)]
+struct PyJudgements<'py> {
+    pvalues: Bound<'py, PyArray1<f64>>,
+    /// Whether each row was judged as a running trace.
+    running: Bound<'py, PyArray1<bool>>,
+}
 
 #[pyclass(name = "Detector", module = "pdfalearn._native.detector", frozen)]
 struct PyDetector(Arc<Detector>);
@@ -51,21 +65,24 @@ impl PyDetector {
         PyModel(self.0.model().clone())
     }
 
-    /// Each band's least length, its held-out traces, and how many of them alarm.
-    fn bands(&self) -> Vec<(usize, u64, u64)> {
-        self.0.bands().iter().map(|band| (band.shortest, band.traces, band.alarms)).collect()
+    fn bands(&self) -> Vec<PyBand> {
+        let band = |BandRate { shortest, traces, alarms }| PyBand { shortest, traces, alarms };
+        self.0.bands().into_iter().map(band).collect()
     }
 
-    fn pvalues<'py>(
+    fn judge<'py>(
         &self,
         py: Python<'py>,
         sample: &PySample,
         complete: bool,
         job: &PyJob,
-    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    ) -> PyResult<PyJudgements<'py>> {
         let steps = sample.0.nb_events() + sample.0.len();
-        let pvalues = job.run_sized(py, steps, |job| self.0.pvalues(&sample.0, complete, job))?;
-        Ok(pvalues.into_pyarray(py))
+        let rows = job.run_sized(py, steps, |job| self.0.judge(&sample.0, complete, job))?;
+        Ok(PyJudgements {
+            pvalues: PyArray1::from_iter(py, rows.iter().map(|row| row.pvalue)),
+            running: PyArray1::from_iter(py, rows.iter().map(|row| row.basis != Basis::Complete)),
+        })
     }
 
     fn explain(

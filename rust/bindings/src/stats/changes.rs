@@ -1,19 +1,35 @@
 //! Bindings of `pdfalearn::stats::changes`.
 
 use numpy::{IntoPyArray, PyArray1};
-use pdfalearn::stats::changes;
+use pdfalearn::stats::changes::{self, Change};
 use pdfalearn::stats::discrepancy::Counts;
 use pyo3::prelude::*;
 
 use crate::data::PySample;
-use crate::stats::discrepancy::{EventParts, Names};
+use crate::stats::discrepancy::{Names, PyEvent};
 use crate::util::job::PyJob;
 
-/// An event; its counts and those of its scope; whether that is the marked words; its p-value, its
-/// importance and its weight; and its example rows.
-type Difference<'py> = (EventParts<'py>, [Counts; 2], bool, [f64; 3], [Vec<usize>; 2]);
-/// The statistic, its p-value, that of a perfect difference, the null distribution, and the differences.
-type Comparison<'py> = (f64, f64, f64, Bound<'py, PyArray1<f64>>, Vec<Difference<'py>>);
+#[derive(IntoPyObject)]
+struct PyDifference<'py> {
+    event: PyEvent<'py>,
+    counts: Counts,
+    scope: Counts,
+    among_marked: bool,
+    medians: Option<[f64; 2]>,
+    pvalue: f64,
+    importance: f64,
+    weight: f64,
+    examples: [Vec<usize>; 2],
+}
+
+#[derive(IntoPyObject)]
+struct PyComparison<'py> {
+    statistic: f64,
+    pvalue: f64,
+    perfect_pvalue: f64,
+    null_distribution: Bound<'py, PyArray1<f64>>,
+    differences: Vec<PyDifference<'py>>,
+}
 
 #[pyfunction]
 fn compare<'py>(
@@ -24,32 +40,47 @@ fn compare<'py>(
     alpha: f64,
     seed: u64,
     job: &PyJob,
-) -> PyResult<Comparison<'py>> {
+) -> PyResult<PyComparison<'py>> {
     let found = job.run(py, |job| changes::compare(&a.0, &b.0, nb_resamples, alpha, seed, job))?;
     let names = Names::new(py, &found.alphabet, found.categories.as_deref())?;
     let differences = found.differences.into_iter().map(|found| {
-        Ok((
-            names.event(&found.event)?,
-            [found.counts, found.scope],
-            found.among_marked,
-            [found.pvalue, found.importance, found.weight],
-            found.examples,
-        ))
+        Ok(PyDifference {
+            event: names.event(&found.event)?,
+            counts: found.counts,
+            scope: found.scope,
+            among_marked: found.among_marked,
+            medians: found.medians,
+            pvalue: found.pvalue,
+            importance: found.importance,
+            weight: found.weight,
+            examples: found.examples,
+        })
     });
-    let differences = differences.collect::<PyResult<_>>()?;
-    Ok((
-        found.statistic,
-        found.pvalue,
-        found.perfect_pvalue,
-        found.null_distribution.into_pyarray(py),
-        differences,
-    ))
+    Ok(PyComparison {
+        statistic: found.statistic,
+        pvalue: found.pvalue,
+        perfect_pvalue: found.perfect_pvalue,
+        null_distribution: found.null_distribution.into_pyarray(py),
+        differences: differences.collect::<PyResult<_>>()?,
+    })
 }
 
-/// A change's index, the start and the end of its window, and its p-value.
-type Change = (usize, usize, usize, f64);
+#[derive(IntoPyObject)]
+struct PyChange {
+    index: usize,
+    /// The start and the end of the rows that are proven to hold it.
+    start: usize,
+    end: usize,
+    pvalue: f64,
+}
 
-/// The changes, whether bursts were discounted, and whether any change could have been proven.
+#[derive(IntoPyObject)]
+struct PySearch {
+    changes: Vec<PyChange>,
+    discounted: bool,
+    has_power: bool,
+}
+
 #[pyfunction]
 fn change_points(
     py: Python<'_>,
@@ -57,11 +88,19 @@ fn change_points(
     alpha: f64,
     discount_bursts: bool,
     job: &PyJob,
-) -> PyResult<(Vec<Change>, bool, bool)> {
+) -> PyResult<PySearch> {
     let found = job.run(py, |job| changes::search(&sample.0, alpha, discount_bursts, job))?;
-    let changes =
-        found.changes.iter().map(|it| (it.index, it.window.start, it.window.end, it.pvalue));
-    Ok((changes.collect(), found.discounted, found.has_power))
+    let changes = found.changes.into_iter().map(|Change { index, window, pvalue }| PyChange {
+        index,
+        start: window.start,
+        end: window.end,
+        pvalue,
+    });
+    Ok(PySearch {
+        changes: changes.collect(),
+        discounted: found.discounted,
+        has_power: found.has_power,
+    })
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

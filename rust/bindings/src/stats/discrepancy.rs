@@ -18,9 +18,16 @@ use crate::util::job::PyJob;
 
 const MARK_SETS: [&dyn MarkSets; 3] = [&OneCategory, &AnyCategories, &HalfLines];
 
-/// An event as Python takes it: whether it starts the word, its symbols without END, whether it
-/// ends the word, and its marks.
-pub type EventParts<'py> = (bool, Bound<'py, PyTuple>, bool, Bound<'py, PyAny>);
+/// An event as Python gives and takes it.
+#[derive(IntoPyObject, FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct PyEvent<'py> {
+    at_start: bool,
+    /// The run, without END.
+    symbols: Bound<'py, PyTuple>,
+    at_end: bool,
+    marks: Bound<'py, PyAny>,
+}
 
 /// Spells out events.
 pub struct Names<'py> {
@@ -38,7 +45,7 @@ impl<'py> Names<'py> {
         Ok(Self { symbols: convert::names(py, symbols)?, categories })
     }
 
-    pub fn event(&self, event: &Event) -> PyResult<EventParts<'py>> {
+    pub fn event(&self, event: &Event) -> PyResult<PyEvent<'py>> {
         let py = self.symbols.py();
         let pick = |names: &Bound<'py, PyTuple>, symbols: &[Symbol]| -> PyResult<Vec<_>> {
             symbols.iter().map(|symbol| names.get_item(symbol.index())).collect()
@@ -52,7 +59,7 @@ impl<'py> Names<'py> {
         };
         let ended = event.symbols.strip_suffix(&[Symbol::END]);
         let symbols = PyTuple::new(py, pick(&self.symbols, ended.unwrap_or(&event.symbols))?)?;
-        Ok((event.at_start, symbols, ended.is_some(), marks))
+        Ok(PyEvent { at_start: event.at_start, symbols, at_end: ended.is_some(), marks })
     }
 }
 
@@ -75,8 +82,14 @@ fn method(tight: bool) -> Method {
     if tight { Method::Tight } else { Method::Thesis }
 }
 
-/// The alphabet's size, the categories, the longest word, and whether marks are missing.
-type ShapeParts = (usize, usize, usize, bool);
+#[derive(IntoPyObject, FromPyObject)]
+#[pyo3(from_item_all)]
+struct PyShape {
+    alphabet_size: usize,
+    nb_categories: usize,
+    longest: usize,
+    missing_marks: bool,
+}
 
 #[pyclass(name = "Growth", module = "pdfalearn._native.statistics", frozen)]
 struct PyGrowth(Growth);
@@ -88,9 +101,9 @@ impl PyGrowth {
         events: &str,
         marks: Option<&str>,
         depth: Option<usize>,
-        shape: ShapeParts,
+        shape: PyShape,
     ) -> PyResult<Self> {
-        let (alphabet_size, nb_categories, longest, missing_marks) = shape;
+        let PyShape { alphabet_size, nb_categories, longest, missing_marks } = shape;
         let shape = Shape { alphabet_size, nb_categories, longest, missing_marks };
         Ok(Self(Growth { family: family(events, marks, depth)?, shape }))
     }
@@ -123,8 +136,15 @@ impl PyGrowth {
     }
 }
 
-/// The value, the witness, its counts, the name of the mark sets used, and the shape.
-type Found<'py> = (f64, EventParts<'py>, Counts, Option<&'static str>, ShapeParts);
+#[derive(IntoPyObject)]
+struct PyDiscrepancy<'py> {
+    value: f64,
+    event: PyEvent<'py>,
+    counts: Counts,
+    /// The name of the sets of marks that were searched.
+    marks: Option<&'static str>,
+    shape: PyShape,
+}
 
 #[pyfunction]
 fn discrepancy<'py>(
@@ -135,7 +155,7 @@ fn discrepancy<'py>(
     marks: Option<&str>,
     depth: Option<usize>,
     job: &PyJob,
-) -> PyResult<Found<'py>> {
+) -> PyResult<PyDiscrepancy<'py>> {
     let (a, b, family) = (&a.0, &b.0, family(events, marks, depth)?);
     // Deep factors of a few repetitive words are slow however short the samples are.
     let passes = if family.events == Events::Factors { depth.unwrap_or(1) } else { 1 };
@@ -144,14 +164,9 @@ fn discrepancy<'py>(
     let event =
         Names::new(py, &found.alphabet, found.categories.as_deref())?.event(&found.event)?;
     let Shape { alphabet_size, nb_categories, longest, missing_marks } = found.growth.shape;
-    let sets = found.growth.family.marks.map(MarkSets::name);
-    Ok((
-        found.value,
-        event,
-        found.counts,
-        sets,
-        (alphabet_size, nb_categories, longest, missing_marks),
-    ))
+    let shape = PyShape { alphabet_size, nb_categories, longest, missing_marks };
+    let marks = found.growth.family.marks.map(MarkSets::name);
+    Ok(PyDiscrepancy { value: found.value, event, counts: found.counts, marks, shape })
 }
 
 /// Whether each row is in an event, whose symbols and categories are matched by their text.
@@ -159,9 +174,9 @@ fn discrepancy<'py>(
 fn matches<'py>(
     py: Python<'py>,
     sample: &PySample,
-    event: EventParts<'py>,
+    event: PyEvent<'py>,
 ) -> PyResult<Bound<'py, PyArray1<bool>>> {
-    let (sample, (at_start, names, ended, marks)) = (&sample.0, event);
+    let (sample, PyEvent { at_start, symbols: names, at_end, marks }) = (&sample.0, event);
     let find = |alphabet: &Alphabet, names: &Bound<'py, PyAny>| -> PyResult<Vec<Option<Symbol>>> {
         names
             .try_iter()?
@@ -178,7 +193,7 @@ fn matches<'py>(
         _ => MarkSet::AtMost(marks.extract()?),
     };
     let run =
-        find(sample.alphabet(), &names)?.into_iter().chain(ended.then_some(Some(Symbol::END)));
+        find(sample.alphabet(), &names)?.into_iter().chain(at_end.then_some(Some(Symbol::END)));
     let event = run.collect::<Option<_>>().map(|symbols| Event { at_start, symbols, marks });
     let holds = |row| event.as_ref().is_some_and(|event| event.holds(sample, row));
     Ok(py.detach(|| (0..sample.len()).map(holds).collect::<Vec<_>>()).into_pyarray(py))

@@ -1,26 +1,28 @@
 //! From scores to p-values.
 //!
-//! Scores of different kinds meet on the scale of their ranks among the held-out traces: a trace is
-//! as odd as its best rank. That is a symmetric function of the held-out traces and the new one
-//! together, so its own rank is a valid p-value, and no rate is lost where two scores agree.
+//! A trace has several scores, which are not comparable. Each is replaced by its rank among the held-out
+//! traces, where rank 1 is the oddest, and the trace's least rank becomes its combined score. That treats
+//! the held-out traces and the new one alike, so the rank of the combined score is a valid p-value. Unlike
+//! a Bonferroni correction, it loses none of the rate where two scores flag the same traces.
 
 use serde::{Deserialize, Serialize};
 
-use super::ranks::{BandRate, Banded, Floor, MAX_BANDS, NEW, Ranks};
+use super::ranks::{BandRate, BandedRanks, Floor, MAX_BANDS, Ranks, UNSEEN_SCORE};
 use super::score::Scores;
 use super::steps::POWER;
 use super::version1;
 use crate::util::error::ensure;
 use crate::{Result, Sample};
 
-/// This share of the false alarms goes to the peak before the breadth gets any, and then they take
-/// turns. So the peak has four fifths.
-const HEAD_START: f64 = 0.6;
-/// A new trace comes just before the held-out one whose rank it takes.
+/// The peak score alone gets this share of the false alarms, and the two scores split the rest evenly.
+/// So the peak has four fifths of them.
+const PEAK_ONLY_SHARE: f64 = 0.6;
+/// A new trace's rank is multiplied by this, so that it precedes the held-out trace that it displaces.
 const JUST_BEFORE: f64 = 1.0 - 1e-8;
-/// A running rank comes just after the same rank of a peak, so that the two never tie.
+/// A running trace's rank is multiplied by this, so that it never ties with the same rank of a peak.
 const JUST_AFTER: f64 = 1.0 + 1e-7;
-/// The floors within a band of lengths. A running trace has many checks, so its floor falls slowly.
+/// The lower bounds on a p-value within a band of lengths, for complete and for running traces. A
+/// running trace is checked at every event, so its bound falls more slowly past the highest score.
 const AT_END: Floor = Floor::Counting { power: 4.0 };
 const WHILE_RUNNING: Floor = Floor::Counting { power: 1.0 };
 
@@ -39,7 +41,7 @@ pub enum Checks {
 pub enum Calibration {
     Joint {
         /// One over each trace's best rank at its end.
-        complete: Banded,
+        complete: BandedRanks,
         /// The highest score that each had while it was running.
         running: Ranks,
         joint: Joint,
@@ -47,19 +49,20 @@ pub enum Calibration {
     Version1(version1::Calibration),
 }
 
-/// What lets the checks of one trace share the false-alarm rate.
+/// The held-out ranks with which a trace's several checks share one false-alarm rate.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Joint {
     peak: Ranks,
     breadth: Ranks,
-    /// What is added to a rank by breadth.
+    /// This is added to each rank by breadth, which gives the peak its larger share of the alarms.
     handicap: f64,
     /// One over the rank while running.
-    running: Banded,
-    /// One over the best rank of all.
-    life: Banded,
-    /// For each band, and each later one: one over the ranks that the later one's traces had had.
+    running: BandedRanks,
+    /// One over the least rank of all, while running and at the end.
+    life: BandedRanks,
+    /// For each band and each longer band: one over the ranks that the longer band's traces had when
+    /// they were as long as the first band allows.
     longer: Vec<Vec<Ranks>>,
 }
 
@@ -81,13 +84,13 @@ impl Calibration {
         };
         let (peak, breadth) = (ranks(|row| row.0.peak), ranks(|row| row.0.breadth));
         let running = ranks(|row| row.1[MAX_BANDS - 1]);
-        let handicap = (HEAD_START * rate * (held_out.total() + 1) as f64).floor() + 0.5;
+        let handicap = (PEAK_ONLY_SHARE * rate * (held_out.total() + 1) as f64).floor() + 0.5;
         let at_end = |(scores, _): &Row| {
-            own_rank(&peak, scores.peak).min(breadth.at_least(scores.breadth) + handicap)
+            held_out_rank(&peak, scores.peak).min(breadth.at_least(scores.breadth) + handicap)
         };
-        let before = |row: &Row| own_rank(&running, row.1[MAX_BANDS - 1]) * JUST_AFTER;
+        let before = |row: &Row| held_out_rank(&running, row.1[MAX_BANDS - 1]) * JUST_AFTER;
         let banded = |rank: &dyn Fn(&Row) -> f64| {
-            Banded::fit(starts, held_out, scores.iter().map(|row| 1.0 / rank(row)))
+            BandedRanks::fit(starts, held_out, scores.iter().map(|row| 1.0 / rank(row)))
         };
         let so_far = |stage: usize| {
             let rank = |row: &Row| {
@@ -107,7 +110,7 @@ impl Calibration {
     }
 
     /// The scores of complete traces, those of running ones, and what joins them.
-    pub fn parts(&self) -> (&Banded, &Ranks, Option<&Joint>) {
+    pub fn parts(&self) -> (&BandedRanks, &Ranks, Option<&Joint>) {
         match self {
             Self::Joint { complete, running, joint } => (complete, running, Some(joint)),
             Self::Version1(old) => (&old.complete, &old.running, None),
@@ -131,7 +134,7 @@ impl Calibration {
             ensure!(
                 bands <= MAX_BANDS
                     && longer.len() == bands
-                    && [running, life].iter().all(|own| own.shortest().eq(complete.shortest())),
+                    && [running, life].iter().all(|ranks| ranks.shortest().eq(complete.shortest())),
                 "the joint calibration has other bands of lengths"
             );
             ensure!(*handicap >= 0.0, "the handicap must be at least 0, not {handicap}");
@@ -166,8 +169,8 @@ impl Calibration {
 
     /// The p-value of a score that a running trace has at this length. It falls as the score rises.
     ///
-    /// The trace may yet come to any later band, and so is held to the floor of each, among the
-    /// scores that its traces had had by the end of this one.
+    /// The trace may still grow into any longer band. So its p-value is raised to each such band's
+    /// floor, which comes from the scores that the band's traces had at this band's greatest length.
     pub fn running(&self, score: f64, length: usize, checks: Checks) -> f64 {
         let (running, joint) = match self {
             Self::Joint { running, joint, .. } => (running, joint),
@@ -175,9 +178,9 @@ impl Calibration {
         };
         let bands = if checks == Checks::Life { &joint.life } else { &joint.running };
         let score = 1.0 / (new_rank(running, score) * JUST_AFTER);
-        let own = bands.pvalue(score, length, WHILE_RUNNING);
+        let in_band = bands.pvalue(score, length, WHILE_RUNNING);
         let longer = joint.longer[bands.band(length)].iter();
-        longer.fold(own, |pvalue, peers| Floor::Ahead.raise(pvalue, score, peers, 0.0))
+        longer.fold(in_band, |pvalue, peers| Floor::Ahead.raise(pvalue, score, peers, 0.0))
     }
 
     /// The least p-value that a running trace of `length` symbols has had. `starts` are the stages.
@@ -188,19 +191,18 @@ impl Calibration {
     }
 }
 
-/// The rank of a held-out score, from 1. Those with something unseen tie, ahead of all ranks.
-fn own_rank(ranks: &Ranks, score: f64) -> f64 {
-    if score >= NEW { 0.5 / NEW } else { ranks.at_least(score) - ranks.unseen() }
+/// The rank of a held-out score, from 1. Traces with an unseen symbol or category share a rank below 1.
+fn held_out_rank(ranks: &Ranks, score: f64) -> f64 {
+    if score >= UNSEEN_SCORE { 0.5 / UNSEEN_SCORE } else { ranks.at_least(score) - ranks.unseen() }
 }
 
 /// The rank of a new score. Past the highest held-out score it goes on falling, as the probability
 /// of a step with such a weight does.
 fn new_rank(ranks: &Ranks, score: f64) -> f64 {
-    match own_rank(ranks, score) {
-        tied if score >= NEW => tied * JUST_AFTER * JUST_AFTER,
-        0.0 => {
-            libm::pow(ranks.highest_under(NEW) / score, 1.0 / POWER).clamp(2.0 / NEW, JUST_BEFORE)
-        }
+    match held_out_rank(ranks, score) {
+        tied if score >= UNSEEN_SCORE => tied * JUST_AFTER * JUST_AFTER,
+        0.0 => libm::pow(ranks.highest_under(UNSEEN_SCORE) / score, 1.0 / POWER)
+            .clamp(2.0 / UNSEEN_SCORE, JUST_BEFORE),
         above => (above + 1.0) * JUST_BEFORE,
     }
 }

@@ -1,11 +1,12 @@
 //! Where a trace goes wrong, and how.
 
 use super::calibration::Checks;
-use super::reading::Reading;
 use super::repair::LOOKAHEAD;
-use super::rules::Tally;
-use super::score::{Counted, Scores, Sums};
-use super::steps::{Step, surprisal_of};
+use super::rules::SymbolCounts;
+use super::running::{Basis, Judgement, Memo, RowJudge};
+use super::score::{CountScores, Scores, Sums};
+use super::scoring::Scoring;
+use super::steps::{StepWeight, surprisal_of};
 use super::{Breach, Detector};
 use crate::util::error::ensure;
 use crate::util::job::blocks;
@@ -13,7 +14,7 @@ use crate::{Job, Result, Sample, StateId, Symbol};
 
 /// A step with this share of the worst one's surprisal is blamed instead, if it comes first: what
 /// follows a fault often looks worse than the fault.
-pub const NEARLY_WORST: f64 = 0.75;
+pub const BLAME_SHARE: f64 = 0.75;
 /// The most events that are named as expected.
 const MAX_EXPECTED: usize = 5;
 /// An event is expected if it is at least this likely, relative to the likeliest.
@@ -40,6 +41,8 @@ pub enum Reason {
     UnexpectedEvent,
     /// The event's mark is unlikely.
     OddMark,
+    /// It is open, and has been silent for too long.
+    Overdue,
 }
 
 impl Reason {
@@ -54,6 +57,7 @@ impl Reason {
             Self::WrongOrder => "wrong order",
             Self::UnexpectedEvent => "unexpected event",
             Self::OddMark => "odd mark",
+            Self::Overdue => "overdue",
         }
     }
 }
@@ -65,7 +69,7 @@ pub enum Cause {
     Steps,
     /// A rule, where the steps alone raise no alarm.
     Rule(Breach),
-    /// The breadth, where neither does.
+    /// The breadth, where neither the steps nor a rule raise an alarm.
     Throughout {
         /// The mean probability of the steps.
         probability: f64,
@@ -75,7 +79,7 @@ pub enum Cause {
 }
 
 /// Successive steps of a trace: all of them, or those that a monitor remembers.
-pub(super) struct Stretch {
+pub(super) struct Excerpt {
     /// The state before the first, and that step's position in the trace.
     pub start: StateId,
     pub offset: usize,
@@ -113,11 +117,13 @@ pub struct Explanation {
     pub observed: Option<Symbol>,
     /// That of the step before, if the model has it and it is known.
     pub previous: Option<Symbol>,
-    /// The step's mark, or NaN.
+    /// The step's mark, or NaN. For an overdue trace, it is how long that has been silent.
     pub mark: f64,
-    /// The surprisal of the step's symbol, and that of its mark if it is odd.
-    pub surprisal: (f64, f64),
-    /// Those of every step that is known.
+    /// The surprisal of the step's symbol.
+    pub surprisal: f64,
+    /// That of its mark, or 0 if the mark is usual.
+    pub mark_surprisal: f64,
+    /// Those two for every step that is known.
     pub surprisals: Vec<[f64; 2]>,
 }
 
@@ -132,40 +138,56 @@ impl Detector {
     ) -> Result<Vec<Explanation>> {
         let last = rows.iter().max();
         ensure!(last < Some(&sample.len()), "a row is outside the sample of {}", sample.len());
-        let reading = Reading::new(&self.scorer, sample, complete)?;
+        let judge = RowJudge::new(self, sample, complete, job)?;
         job.begin(rows.len() as u64);
         let explained = job.map(blocks(rows.len(), BLOCK), |block| {
             job.advance(block.len() as u64);
-            Ok(rows[block]
-                .iter()
-                .map(|&row| self.explain_row(&reading, row, complete))
-                .collect::<Vec<_>>())
+            let mut memo = Memo::default();
+            let explain = |&row| self.explain_row(&judge.scoring, row, judge.judge(row, &mut memo));
+            Ok(rows[block].iter().map(explain).collect::<Vec<_>>())
         })?;
         Ok(explained.into_iter().flatten().collect())
     }
 
-    fn explain_row(&self, reading: &Reading<'_>, row: usize, complete: bool) -> Explanation {
-        let (length, checks) = (reading.sample().word(row).len(), Checks::One);
-        let (pvalue, cause) = if complete {
-            self.judge_end(reading.sums(row, true, |_| ()), &reading.tally(row), length, checks)
-        } else {
-            let starts = self.calibration.stages();
-            (self.calibration.so_far(&reading.running(row, &starts), &starts, length), Cause::Steps)
+    fn explain_row(&self, scoring: &Scoring<'_>, row: usize, judgement: Judgement) -> Explanation {
+        let (Judgement { pvalue, basis }, sample) = (judgement, scoring.sample());
+        let (length, checks, complete) =
+            (sample.word(row).len(), Checks::One, basis == Basis::Complete);
+        let cause = match basis {
+            Basis::Complete if pvalue <= self.false_alarm_rate => {
+                self.judge_end(scoring.sums(row, true, |_| ()), &scoring.tally(row), length, checks)
+                    .1
+            }
+            _ => Cause::Steps,
         };
-        let stretch = Stretch {
+        let excerpt = Excerpt {
             start: StateId::INITIAL,
             offset: 0,
-            columns: reading.walk.columns(row).collect(),
-            marks: reading.sample().word_marks(row).to_vec(),
+            columns: scoring.walk.columns(row).take(length + usize::from(complete)).collect(),
+            marks: sample.word_marks(row).to_vec(),
         };
-        self.blame(&stretch, cause, Verdict { pvalue, length, complete, checks })
+        let explanation = self.blame(&excerpt, cause, Verdict { pvalue, length, complete, checks });
+        if basis != Basis::Silence {
+            return explanation;
+        }
+        let state = scoring.walk.last_state(row);
+        Explanation {
+            position: length,
+            reason: Reason::Overdue,
+            state,
+            expected: self.expected_events(state),
+            observed: None,
+            previous: excerpt.columns.last().and_then(|&column| self.scorer.steps.symbol(column)),
+            mark: sample.silence(row),
+            ..explanation
+        }
     }
 
     /// The p-value of a complete trace, and the first score that is enough to make it alarm.
     pub(super) fn judge_end(
         &self,
         sums: Sums,
-        tally: &Tally,
+        tally: &SymbolCounts,
         length: usize,
         checks: Checks,
     ) -> (f64, Cause) {
@@ -175,7 +197,9 @@ impl Detector {
         let (rules, scores) =
             (&self.scorer.rules, Scores::new(sums, self.scorer.counted(tally), length));
         let pvalue = pvalue(scores);
-        if pvalue > self.false_alarm_rate || alarms(Scores::new(sums, Counted::default(), length)) {
+        if pvalue > self.false_alarm_rate
+            || alarms(Scores::new(sums, CountScores::default(), length))
+        {
             return (pvalue, Cause::Steps);
         }
         if let Some(breach) = rules.breach(tally).filter(|_| alarms(scores)) {
@@ -187,9 +211,9 @@ impl Detector {
         (pvalue, Cause::Throughout { probability: 1.0 - sums.miss / (length + 1) as f64, lacking })
     }
 
-    /// Picks the step of `stretch` to blame, and names its fault.
-    pub(super) fn blame(&self, stretch: &Stretch, cause: Cause, verdict: Verdict) -> Explanation {
-        let (table, Stretch { start, offset, columns, marks }) = (&self.scorer.steps, stretch);
+    /// Picks the step of `excerpt` to blame, and names its fault.
+    pub(super) fn blame(&self, excerpt: &Excerpt, cause: Cause, verdict: Verdict) -> Explanation {
+        let (table, Excerpt { start, offset, columns, marks }) = (&self.scorer.steps, excerpt);
         let mark = |at: usize| marks.get(at).copied().unwrap_or(f64::NAN);
         // A trace may be very long, so only its states and its steps' two weights are kept.
         let mut states = Vec::with_capacity(columns.len());
@@ -215,7 +239,7 @@ impl Detector {
                 .best_place(states.iter().copied(), columns, symbol)
                 .unwrap_or(columns.len() - 1),
             _ => {
-                let share = if alarm && cause == Cause::Steps { NEARLY_WORST } else { 1.0 };
+                let share = if alarm && cause == Cause::Steps { BLAME_SHARE } else { 1.0 };
                 let worst = weights.iter().map(|[step, mark]| step + mark).fold(0.0, f64::max);
                 let enough = share * surprisal_of(worst);
                 let is_blamed = |(at, &[step, mark]): (usize, &[f64; 2])| {
@@ -227,12 +251,12 @@ impl Detector {
 
         let mut surprisals = weights;
         surprisals.iter_mut().for_each(|pair| *pair = pair.map(surprisal_of));
-        let surprisal: (f64, f64) = surprisals.get(at).copied().unwrap_or_default().into();
+        let [surprisal, mark_surprisal] = surprisals.get(at).copied().unwrap_or_default();
         let state = states.get(at).copied().unwrap_or(*start);
         let symbol = |at: usize| table.symbol(*columns.get(at)?);
         let (observed, mut expected) = (symbol(at), self.expected(state));
         let at_end = observed == Some(Symbol::END);
-        // The mark of a step that is itself wrong was judged by a law that is not its own.
+        // The mark of a step that is itself wrong was judged by another step's distribution.
         let is_wrong_step = || alarms_alone(at, 0.0);
         let reason = match cause {
             _ if !alarm => Reason::Normal,
@@ -245,7 +269,7 @@ impl Detector {
                 expected = vec![other.0];
                 Reason::MissingEvent
             }
-            _ if surprisal.1 > surprisal.0 && !is_wrong_step() => Reason::OddMark,
+            _ if mark_surprisal > surprisal && !is_wrong_step() => Reason::OddMark,
             _ if observed.is_none() => Reason::UnseenSymbol,
             Cause::Throughout { .. } => Reason::UnexpectedEvent,
             _ if at_end => Reason::EarlyEnd,
@@ -266,25 +290,32 @@ impl Detector {
             previous: at.checked_sub(1).and_then(symbol),
             mark: mark(at),
             surprisal,
+            mark_surprisal,
             surprisals,
         }
     }
 
     /// Whether the trace would alarm if all its other steps were certain.
-    fn alarms_alone(&self, step: Step, mark: f64, position: usize, verdict: Verdict) -> bool {
+    fn alarms_alone(&self, step: StepWeight, mark: f64, position: usize, verdict: Verdict) -> bool {
         let (Verdict { length, checks, .. }, mut sums) = (verdict, Sums::default());
         self.scorer.add(&mut sums, step, mark);
         let pvalue = if verdict.complete {
-            let scores = Scores { breadth: 0.0, ..Scores::new(sums, Counted::default(), length) };
+            let scores =
+                Scores { breadth: 0.0, ..Scores::new(sums, CountScores::default(), length) };
             self.calibration.complete(scores, length, checks)
         } else {
             self.calibration.running(
-                sums.burden / self.scorer.span(position + 1),
+                sums.excess_weight / self.scorer.span(position + 1),
                 position + 1,
                 checks,
             )
         };
         pvalue <= self.false_alarm_rate
+    }
+
+    /// The plausible steps from `state` other than the end.
+    pub(super) fn expected_events(&self, state: StateId) -> Vec<Symbol> {
+        self.expected(state).into_iter().filter(|&symbol| symbol != Symbol::END).collect()
     }
 
     /// The plausible steps from `state`, likeliest first.

@@ -1,4 +1,4 @@
-//! What a mark weighs. It goes by the chance of a mark as odd, which has no unit.
+//! The weight of a mark. It depends on the chance of a mark at least as odd, so it has no unit.
 
 use std::cmp::Ordering;
 
@@ -6,13 +6,13 @@ use super::steps::{POWER, USUAL, weight_of};
 use super::tails::Tail;
 use crate::model::marked::{Categorical, Law, Mixture};
 
-/// Weights are tabulated at each half of a standard score of each component, up to this many.
+/// Weights are tabulated in steps of half a standard deviation, this many to each side of each component.
 const HALF_SCORES: i32 = 16;
 
-/// A law, prepared for weighing marks.
+/// The weights of the marks of one distribution.
 #[derive(Debug)]
-pub enum Scale {
-    Real(RealScale),
+pub enum MarkWeights {
+    Real(RealWeights),
     Category {
         /// The categories that have more than the law's floor, in order, with their weights.
         listed: Vec<(u32, f64)>,
@@ -25,11 +25,11 @@ pub enum Scale {
     },
 }
 
-impl Scale {
+impl MarkWeights {
     /// Tails are trusted up to the surprisal `horizon`.
     pub fn new(law: &Law, tail: Tail, horizon: f64, unseen: f64) -> Self {
         match law {
-            Law::Real(law) => Self::Real(RealScale::new(law, tail, horizon)),
+            Law::Real(law) => Self::Real(RealWeights::new(law, tail, horizon)),
             Law::Category(Categorical { size, floor, excess }) => {
                 // Among a thousand equally likely categories, none is odd.
                 let likeliest = floor + excess.iter().map(|entry| entry.1).fold(0.0, f64::max);
@@ -60,7 +60,7 @@ impl Scale {
         }
     }
 
-    /// How the mark stands to the median. The likeliest category is below, and the others above.
+    /// Compares the mark with the median. The likeliest category counts as below, and the others as above.
     #[inline]
     pub fn side(&self, mark: f64) -> Ordering {
         match self {
@@ -82,7 +82,7 @@ impl Scale {
 
 /// The weights of real marks, interpolated, as a mixture's tails are slow to work out.
 #[derive(Debug)]
-pub struct RealScale {
+pub struct RealWeights {
     /// Rising values, with their weights.
     knots: Vec<(f64, f64)>,
     /// The least and the greatest of the longest run of usual values, which need no search.
@@ -93,7 +93,7 @@ pub struct RealScale {
     horizon: f64,
 }
 
-impl RealScale {
+impl RealWeights {
     fn new(law: &Mixture, tail: Tail, horizon: f64) -> Self {
         let scores = (-HALF_SCORES..=HALF_SCORES).map(|halves| f64::from(halves) / 2.0);
         let mut values: Vec<f64> = (law.components.iter())
@@ -180,7 +180,7 @@ mod tests {
         let components =
             vec![(0.5, LogNormal { mu: 0.0, sigma: 0.7 }), (0.3, Normal { mean: 60.0, std: 2.0 })];
         let law = Mixture { zero: 0.2, components };
-        let (scale, mut stream) = (RealScale::new(&law, BY_DENSITY, 9.0), random::stream(0, 0));
+        let (scale, mut stream) = (RealWeights::new(&law, BY_DENSITY, 9.0), random::stream(0, 0));
         let drawn = (0..10_000).map(|_| law.draw(&mut stream));
         for x in drawn.chain((-100..1000).map(|x| f64::from(x) / 5.0)) {
             let [table, exact] = [scale.weight(x), tail_weight((BY_DENSITY.of)(&law, x), 9.0)];

@@ -13,8 +13,8 @@ const TIE: f64 = 1e-9;
 const CUTS: [f64; 5] = [0.5, 0.75, 0.9, 0.97, 0.98];
 /// The most bands that there can be.
 pub const MAX_BANDS: usize = CUTS.len() + 1;
-/// Only a trace with something unseen in it scores this high.
-pub const NEW: f64 = 1e80;
+/// Only a trace with an unseen symbol or category scores this high.
+pub const UNSEEN_SCORE: f64 = 1e80;
 /// The fewest training traces that a cut may leave above it.
 const SMALLEST_BAND: u64 = 30;
 /// How many times the false-alarm rate the traces of one band may have.
@@ -39,7 +39,7 @@ impl Ranks {
             ranks.above.push(ranks.total() + tied.iter().map(|entry| entry.1).sum::<u64>());
             ranks.scores.push(tied[0].0);
         }
-        ranks.unseen = ranks.at_least(NEW);
+        ranks.unseen = ranks.at_least(UNSEEN_SCORE);
         ranks
     }
 
@@ -116,7 +116,8 @@ pub struct BandRate {
     pub alarms: u64,
 }
 
-/// The least p-value that a score can have, given those of the traces of one band.
+/// A lower bound on a score's p-value, from the held-out scores of one band of lengths. It keeps the
+/// traces of one band, such as the longest, from taking most of the false alarms.
 #[derive(Clone, Copy, Debug)]
 pub enum Floor {
     /// With `k` of the band's `n` scores as high, `(k + 1) / (n + 1)` over [`BAND_ALLOWANCE`], so
@@ -126,29 +127,30 @@ pub enum Floor {
     /// The same for a band that a running trace may yet reach, but without the traces that had
     /// something unseen. One of those in a small band would keep every shorter trace from alarming.
     Ahead,
-    /// A rank of the caller's own, from the number of scores that are as high.
+    /// A rank that the caller computes from the number of scores that are as high.
     Ranked(fn(f64) -> f64),
 }
 
 impl Floor {
-    /// `pvalue`, or the floor if that is higher. `own` is 1 for a trace that is among the `peers`.
-    pub fn raise(self, pvalue: f64, score: f64, peers: &Ranks, own: f64) -> f64 {
-        let size = (peers.total() as f64 + 1.0 - own) * BAND_ALLOWANCE;
-        // No floor is this high, so most traces are settled without a search.
+    /// `pvalue`, or the floor if that is higher. `self_count` is 1 for a trace that is among the `peers`.
+    pub fn raise(self, pvalue: f64, score: f64, peers: &Ranks, self_count: f64) -> f64 {
+        let size = (peers.total() as f64 + 1.0 - self_count) * BAND_ALLOWANCE;
+        // No floor is this high, so most traces need no search.
         if pvalue >= 1.0 / BAND_ALLOWANCE {
             return pvalue;
         }
         let (above, unseen) = (peers.at_least(score), peers.unseen);
         let past = |highest: f64, power: f64| libm::pow(highest / score, power).min(1.0);
         let rank = match self {
-            Self::Ranked(rank) => rank(above - own),
-            Self::Counting { .. } if above > own => above + 1.0 - own,
-            Self::Counting { power } => {
-                past(peers.highest_under(if own > 0.0 { score } else { f64::INFINITY }), power)
-            }
-            Self::Ahead if score >= NEW => 0.0,
+            Self::Ranked(rank) => rank(above - self_count),
+            Self::Counting { .. } if above > self_count => above + 1.0 - self_count,
+            Self::Counting { power } => past(
+                peers.highest_under(if self_count > 0.0 { score } else { f64::INFINITY }),
+                power,
+            ),
+            Self::Ahead if score >= UNSEEN_SCORE => 0.0,
             Self::Ahead if above > unseen => above - unseen + 1.0,
-            Self::Ahead => past(peers.highest_under(NEW), 1.0),
+            Self::Ahead => past(peers.highest_under(UNSEEN_SCORE), 1.0),
         };
         pvalue.max(rank / size)
     }
@@ -157,13 +159,13 @@ impl Floor {
 /// Held-out scores, of all traces together and by length.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "Vec<Band>", into = "Vec<Band>")]
-pub struct Banded {
+pub struct BandedRanks {
     all: Ranks,
     /// By rising length, from 0.
     bands: Vec<Band>,
 }
 
-impl Banded {
+impl BandedRanks {
     /// The least length of each band. The training traces fix them, so that the held-out ones stay
     /// like new traces.
     pub fn starts(training: &Sample) -> Vec<usize> {
@@ -232,13 +234,13 @@ impl Banded {
     }
 }
 
-impl From<Banded> for Vec<Band> {
-    fn from(banded: Banded) -> Self {
+impl From<BandedRanks> for Vec<Band> {
+    fn from(banded: BandedRanks) -> Self {
         banded.bands
     }
 }
 
-impl TryFrom<Vec<Band>> for Banded {
+impl TryFrom<Vec<Band>> for BandedRanks {
     type Error = Error;
 
     fn try_from(bands: Vec<Band>) -> Result<Self> {

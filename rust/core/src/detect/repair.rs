@@ -33,7 +33,7 @@ impl Detector {
         gains.filter(|gain| gain.1 > 0.0).max_by(|a, b| a.1.total_cmp(&b.1)).map(|gain| gain.0)
     }
 
-    /// Names the fault at `window[at]`.
+    /// The kind of fault at `window[at]`, by which edit of the window lowers its surprisal most.
     pub(super) fn diagnose(
         &self,
         start: StateId,
@@ -64,8 +64,8 @@ impl Detector {
             repair(Reason::UnexpectedEvent, at..at + 1, &[symbol.index()]);
         }
         let cost = |columns: &[usize]| self.cost(start, columns.iter().copied());
-        // A fault that brings a symbol might have brought any, so it explains less. A repeat is
-        // the exception.
+        // A fault that inserts a symbol could have inserted any other, so it is a less likely
+        // explanation. That does not hold for a repeat of the symbol before.
         let choice = libm::log(self.model().pdfa().alphabet().len() as f64);
         let doubt = |reason| match reason {
             Reason::SurplusEvent if repeat => 0.0,

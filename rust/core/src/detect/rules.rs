@@ -18,7 +18,7 @@ const LEAST_SUPPORT: u64 = 2;
 /// be. Most rules that were never broken are strict, while most rare steps are merely rare.
 const STRICTNESS: f64 = 1000.0;
 
-/// How one symbol's count stands to that of another, which is present.
+/// How one symbol's count compares with that of another symbol, which the trace has.
 #[derive(Clone, Copy)]
 enum Relation {
     Absent,
@@ -47,11 +47,11 @@ struct Rule {
     support: u64,
     /// What a breach adds to a trace's score.
     weight: f64,
-    /// For each [`Relation`], the rules whose symbols never stood in it to this one, as bits.
+    /// For each [`Relation`], a bit for each rule whose symbol never had that relation to this one.
     never: [u64; 4],
 }
 
-/// A pair of counts that no training trace had the like of.
+/// The counts of two symbols, in a relation that no training trace had.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Breach {
     /// The symbol whose rule is broken, and its count.
@@ -67,7 +67,7 @@ pub struct Breach {
 }
 
 /// One trace's count of each symbol that has a rule. Symbols without one share a last slot.
-pub struct Tally {
+pub struct SymbolCounts {
     counts: [usize; MAX_RULES + 1],
     /// The rules whose count is positive, as bits.
     present: u64,
@@ -75,7 +75,7 @@ pub struct Tally {
     capped: u64,
 }
 
-impl Tally {
+impl SymbolCounts {
     /// `slots` is from [`Rules::slots`].
     pub fn new(word: &[Symbol], slots: &[u8]) -> Self {
         let mut tally = Self { counts: [0; MAX_RULES + 1], present: 0, capped: 0 };
@@ -103,7 +103,7 @@ impl Tally {
         bits(self.present).map(|slot| (slot, self.counts[slot]))
     }
 
-    /// For each [`Relation`], the symbols that stand in it to the one in slot `given`, as bits.
+    /// For each [`Relation`], a bit for each symbol that has that relation to the one in slot `given`.
     fn relations(&self, given: usize) -> [u64; 4] {
         let (count, mut fewer, mut more) = (self.counts[given], 0, 0);
         for other in bits(self.present) {
@@ -113,7 +113,7 @@ impl Tally {
         [!self.present, fewer, self.present & !(fewer | more), more]
     }
 
-    /// The symbols that stand to the one in slot `given` in a relation that `sets` has them for.
+    /// The symbols whose relation to the one in slot `given` is one for which `sets` lists them.
     fn matches(&self, given: usize, sets: &[u64; 4]) -> u64 {
         self.relations(given).iter().zip(sets).fold(0, |all, (found, set)| all | found & set)
     }
@@ -146,7 +146,7 @@ impl Rules {
         let (mut seen, mut repeated) = ([[0u64; 4]; MAX_RULES], [[0u64; 4]; MAX_RULES]);
         for (row, word) in training.words().enumerate() {
             job.check()?;
-            let (tally, copied) = (Tally::new(word, &slots), training.count(row) > 1);
+            let (tally, copied) = (SymbolCounts::new(word, &slots), training.count(row) > 1);
             for given in bits(tally.present) {
                 for (relation, found) in tally.relations(given).into_iter().enumerate() {
                     let known = if copied { found } else { seen[given][relation] };
@@ -155,19 +155,19 @@ impl Rules {
                 }
             }
         }
-        // As Good and Turing estimate it, new traces break a rule about as often as a training
-        // trace is alone in showing something.
-        let mut loners = 0.0;
+        // By the Good-Turing estimate, new traces break a rule about as often as a training trace
+        // is the only one to show some relation.
+        let mut singleton_traces = 0.0;
         for word in training.words() {
             job.check()?;
-            let tally = Tally::new(word, &slots);
+            let tally = SymbolCounts::new(word, &slots);
             let alone = |given: usize| tally.matches(given, &repeated[given].map(|set| !set)) != 0;
-            loners += f64::from(bits(tally.present).any(alone));
+            singleton_traces += f64::from(bits(tally.present).any(alone));
         }
         let all = rules.all();
         for (rule, seen) in rules.0.iter_mut().zip(seen) {
             rule.never = seen.map(|set| all & !set);
-            rule.weight = weight_of((loners + 1.0) / (STRICTNESS * rule.support as f64));
+            rule.weight = weight_of((singleton_traces + 1.0) / (STRICTNESS * rule.support as f64));
         }
         Ok(rules)
     }
@@ -178,7 +178,7 @@ impl Rules {
     }
 
     /// The rules whose symbols did not come.
-    pub fn absent(&self, tally: &Tally) -> impl Iterator<Item = usize> {
+    pub fn absent(&self, tally: &SymbolCounts) -> impl Iterator<Item = usize> {
         bits(self.all() & !tally.present)
     }
 
@@ -208,27 +208,27 @@ impl Rules {
         Ok(())
     }
 
-    /// Where a [`Tally`] counts each of these symbols of the model.
+    /// Where a [`SymbolCounts`] counts each of these symbols of the model.
     pub fn slots(&self, symbols: &[Option<Symbol>]) -> Vec<u8> {
         let slot = |symbol| self.0.iter().position(|rule| Some(Symbol(rule.symbol)) == symbol);
         symbols.iter().map(|&symbol| slot(symbol).unwrap_or(MAX_RULES) as u8).collect()
     }
 
-    /// The slots of the gravest rule that is broken, and of a symbol that breaks it.
-    fn gravest(&self, tally: &Tally) -> Option<(usize, usize)> {
+    /// The slots of the heaviest rule that is broken, and of a symbol that breaks it.
+    fn heaviest_breach(&self, tally: &SymbolCounts) -> Option<(usize, usize)> {
         bits(tally.present & !tally.capped).find_map(|given| {
             Some((given, bits(tally.matches(given, &self.0[given].never) & !tally.capped).next()?))
         })
     }
 
-    /// The weight of the gravest breach, or 0.
-    pub fn weight(&self, tally: &Tally) -> f64 {
-        self.gravest(tally).map_or(0.0, |(given, _)| self.0[given].weight)
+    /// The weight of the heaviest breach, or 0.
+    pub fn weight(&self, tally: &SymbolCounts) -> f64 {
+        self.heaviest_breach(tally).map_or(0.0, |(given, _)| self.0[given].weight)
     }
 
-    /// The gravest breach.
-    pub fn breach(&self, tally: &Tally) -> Option<Breach> {
-        let (given, other) = self.gravest(tally)?;
+    /// The heaviest breach.
+    pub fn breach(&self, tally: &SymbolCounts) -> Option<Breach> {
+        let (given, other) = self.heaviest_breach(tally)?;
         let Rule { support, never, .. } = self.0[given];
         let counted = |slot: usize| (Symbol(self.0[slot].symbol), tally.counts[slot]);
         let (count, found) = (tally.counts[given], tally.counts[other]);

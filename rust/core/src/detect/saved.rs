@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::calibration::{Calibration, Joint};
 use super::drift::Baseline;
-use super::ranks::{Banded, Ranks};
+use super::ranks::{BandedRanks, Ranks};
 use super::rules::Rules;
 use super::score::{Constants, Scorer};
 use super::tails::BY_DENSITY;
@@ -21,7 +21,7 @@ struct SavedDetector<'a> {
     model: Model,
     rules: Cow<'a, Rules>,
     constants: Constants,
-    complete: Cow<'a, Banded>,
+    complete: Cow<'a, BandedRanks>,
     running: Cow<'a, Ranks>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     joint: Option<Cow<'a, Joint>>,

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::marks::Scale;
+use super::marks::MarkWeights;
 use crate::model::marked::Law;
 use crate::model::walk::StepTable;
 use crate::{Edge, Model, Pdfa, StateId, Symbol};
 
 /// A step of probability `p` weighs `p` to minus this power. At 1, the expected weight of a step
 /// would be the size of the alphabet, however regular the traces. Just below 1, the worst step
-/// still rules a sum of weights, and several odd steps count for more than one.
+/// still dominates a sum of weights, and several odd steps count for more than one.
 pub const POWER: f64 = 0.75;
 /// A step, or a mark's tail, with at least this probability is no cause for alarm.
 pub const USUAL: f64 = 0.1;
@@ -26,9 +26,9 @@ pub fn surprisal_of(weight: f64) -> f64 {
     libm::log(weight.max(1.0)) / POWER
 }
 
-/// One symbol, or the end, in one state.
+/// How odd one symbol, or the end, is in one state.
 #[derive(Clone, Copy, Debug)]
-pub struct Step {
+pub struct StepWeight {
     pub weight: f64,
     /// The probability of any other step.
     pub miss: f32,
@@ -38,33 +38,33 @@ pub struct Step {
 
 /// A model's steps, by state and [column](Pdfa::column).
 #[derive(Debug)]
-pub struct Steps {
+pub struct StepWeights {
     pdfa: Arc<Pdfa>,
     /// The weight of a symbol that the model lacks. It leaves the state as it is.
     unseen: f64,
-    scales: Vec<Scale>,
+    scales: Vec<MarkWeights>,
     scale_indices: ScaleIndices,
-    table: StepTable<Step>,
+    table: StepTable<StepWeight>,
 }
 
-/// The scale of a step, or with `None` of its symbol's other steps.
+/// By state and symbol, the index of the weights of a step's marks. `None` is for all other states.
 type ScaleIndices = FxHashMap<(Option<StateId>, Symbol), u32>;
 
-fn step(unseen: f64, indices: &ScaleIndices, state: StateId, edge: Option<Edge>) -> Step {
-    let Some(edge) = edge else { return Step { weight: unseen, miss: 1.0, scale: u32::MAX } };
+fn step(unseen: f64, indices: &ScaleIndices, state: StateId, edge: Option<Edge>) -> StepWeight {
+    let Some(edge) = edge else { return StepWeight { weight: unseen, miss: 1.0, scale: u32::MAX } };
     let scale = |state| indices.get(&(state, edge.symbol)).copied();
     let scale = scale(Some(state)).or_else(|| scale(None)).unwrap_or(u32::MAX);
-    Step { weight: weight_of(edge.probability), miss: (1.0 - edge.probability) as f32, scale }
+    StepWeight { weight: weight_of(edge.probability), miss: (1.0 - edge.probability) as f32, scale }
 }
 
-impl Steps {
-    pub fn new(model: &Model, unseen: f64, scale: impl Fn(&Law) -> Scale) -> Self {
+impl StepWeights {
+    pub fn new(model: &Model, unseen: f64, scale: impl Fn(&Law) -> MarkWeights) -> Self {
         let pdfa = model.pdfa().clone();
         let (mut scales, mut scale_indices) = (vec![], FxHashMap::default());
         if let Some(laws) = model.laws() {
-            let own = laws.by_edge.iter().map(|(key, law)| ((Some(key.0), key.1), law));
+            let by_edge = laws.by_edge.iter().map(|(key, law)| ((Some(key.0), key.1), law));
             let shared = laws.by_symbol.iter().map(|(&symbol, law)| ((None, symbol), law));
-            for (key, law) in own.chain(shared) {
+            for (key, law) in by_edge.chain(shared) {
                 scale_indices.insert(key, scales.len() as u32);
                 scales.push(scale(law));
             }
@@ -95,26 +95,27 @@ impl Steps {
 
     /// How the step's mark is weighed, if it has a law.
     #[inline(always)]
-    pub fn scale(&self, step: Step) -> Option<&Scale> {
+    pub fn scale(&self, step: StepWeight) -> Option<&MarkWeights> {
         self.scales.get(step.scale as usize)
     }
 
     /// What this mark adds to the step's weight. It is 0 if the step has no law.
     #[inline(always)]
-    pub fn mark_weight(&self, step: Step, mark: f64) -> f64 {
+    pub fn mark_weight(&self, step: StepWeight, mark: f64) -> f64 {
         self.scale(step).map_or(0.0, |scale| scale.weight(mark))
     }
 
     /// That weight, and the mark's [side](Scale::side).
     #[inline(always)]
-    pub fn judge_mark(&self, step: Step, mark: f64) -> (f64, Ordering) {
-        self.scale(step).map_or((0.0, Ordering::Equal), |own| (own.weight(mark), own.side(mark)))
+    pub fn judge_mark(&self, step: StepWeight, mark: f64) -> (f64, Ordering) {
+        self.scale(step)
+            .map_or((0.0, Ordering::Equal), |scale| (scale.weight(mark), scale.side(mark)))
     }
 
     /// One step, and the state after it.
     #[inline(always)]
-    pub fn take(&self, state: StateId, column: usize) -> (Step, StateId) {
-        let mut taken = Step { weight: 0.0, miss: 0.0, scale: u32::MAX };
+    pub fn take(&self, state: StateId, column: usize) -> (StepWeight, StateId) {
+        let mut taken = StepWeight { weight: 0.0, miss: 0.0, scale: u32::MAX };
         let next = self.walk(state, [column], |_, step| taken = step);
         (taken, next)
     }
@@ -125,7 +126,7 @@ impl Steps {
         &self,
         state: StateId,
         columns: impl IntoIterator<Item = usize>,
-        mut visit: impl FnMut(StateId, Step),
+        mut visit: impl FnMut(StateId, StepWeight),
     ) -> StateId {
         let value = |state, edge| step(self.unseen, &self.scale_indices, state, edge);
         self.table.walk(

@@ -4,7 +4,7 @@
 //! judge a mark by its distance from the usual ones, and their two checks were calibrated apart.
 
 use super::calibration::Checks;
-use super::ranks::{BandRate, Banded, Floor, Ranks};
+use super::ranks::{BandRate, BandedRanks, Floor, Ranks};
 use super::tails::Tail;
 use crate::Result;
 use crate::model::marked::Mixture;
@@ -22,7 +22,7 @@ const FLOOR: Floor = Floor::Ranked(|as_high| as_high);
 #[derive(Debug)]
 pub struct Calibration {
     /// Their peaks.
-    pub complete: Banded,
+    pub complete: BandedRanks,
     /// The highest score that each had while it was running.
     pub running: Ranks,
 }

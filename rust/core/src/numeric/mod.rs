@@ -2,6 +2,7 @@
 
 pub(crate) mod binomial;
 pub mod contingency;
+pub mod dispersion;
 pub mod histogram;
 pub(crate) mod hypergeometric;
 pub mod incidence;

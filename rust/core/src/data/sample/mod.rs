@@ -2,6 +2,7 @@
 //!
 //! A row may also have a count, marks, times, a stated ending, and the case that it was cut from.
 
+mod censoring;
 mod combine;
 mod copies;
 mod derived;
@@ -16,6 +17,7 @@ mod times;
 use std::ops::Range;
 use std::sync::Arc;
 
+pub use censoring::Derived;
 pub use derived::NextEvent;
 pub use groups::Groups;
 pub use marks::Marks;
@@ -223,6 +225,18 @@ impl Sample {
     /// Whether no row's first step has a mark, as when the marks are the times between events.
     pub fn first_marks_are_missing(&self) -> bool {
         (0..self.len()).all(|row| self.word_marks(row).first().is_none_or(|mark| mark.is_nan()))
+    }
+
+    /// The same rows with no mark on their first steps.
+    pub fn without_first_marks(self) -> Self {
+        let Some(marks) = self.marks().filter(|_| !self.first_marks_are_missing()) else {
+            return self;
+        };
+        let mut values = marks.values.clone();
+        for row in (0..self.len()).filter(|&row| !self.word_marks(row).is_empty()) {
+            values[self.offsets[row] + usize::from(marks.at_end) * row] = f64::NAN;
+        }
+        Self { marks: Some(marks.with_values(values).into()), ..self }
     }
 
     /// Where one row lies among the sample's events.

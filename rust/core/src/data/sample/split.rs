@@ -1,12 +1,14 @@
 //! Random parts of a sample. Every split of traces into those to learn from and others is made here.
 //!
 //! A part is given as a count for each row. Each trace is dealt by itself, so the copies of a counted
-//! row go their own ways, and a part and its rest are independent samples of the source.
+//! row go their own ways, and a part and its rest are independent samples of the source. The pieces of
+//! one case are the exception: they are dealt together, in their [groups](Sample::independent_groups).
 
 use rand::RngExt;
+use rand::seq::SliceRandom;
 use rand_distr::Binomial;
 
-use super::Sample;
+use super::{Groups, Sample};
 use crate::numeric::binomial::thin;
 use crate::util::error::ensure;
 use crate::util::random::Stream;
@@ -15,14 +17,38 @@ use crate::{Job, Result};
 impl Sample {
     /// For each row, how many of its traces go to a part that takes each with probability `share`.
     pub fn deal(&self, share: f64, stream: &mut Stream) -> Vec<u64> {
-        (0..self.len()).map(|row| thin(self.count(row), share, stream)).collect()
+        let Some(groups) = self.independent_groups() else {
+            return (0..self.len()).map(|row| thin(self.count(row), share, stream)).collect();
+        };
+        let taken: Vec<bool> = (0..groups.len).map(|_| thin(1, share, stream) > 0).collect();
+        self.counts_of_groups(&groups, &taken)
     }
 
-    /// For each row, how many of its traces are among `size` that are drawn without replacement.
-    ///
-    /// It finds the traces with the smallest random keys, and draws the keys one bit at a time.
-    pub fn deal_exactly(&self, mut size: u64, stream: &mut Stream, job: &Job) -> Result<Vec<u64>> {
+    /// For each row, how many of its traces are among `size` that are drawn without replacement. The
+    /// part is larger only by the rest of the last group that was drawn.
+    pub fn deal_at_least(&self, size: u64, stream: &mut Stream, job: &Job) -> Result<Vec<u64>> {
         ensure!(size <= self.total(), "cannot draw {size} of {} traces", self.total());
+        let Some(groups) = self.independent_groups() else {
+            return self.deal_exactly(size, stream, job);
+        };
+        let (sizes, mut order) =
+            (groups.sums(|row| self.count(row)), Vec::from_iter(0..groups.len));
+        order.shuffle(stream);
+        let (mut taken, mut drawn) = (vec![false; groups.len], 0);
+        for group in order {
+            taken[group] = drawn < size;
+            drawn += sizes[group];
+        }
+        Ok(self.counts_of_groups(&groups, &taken))
+    }
+
+    fn counts_of_groups(&self, groups: &Groups, taken: &[bool]) -> Vec<u64> {
+        let rows = groups.of_row.iter().enumerate();
+        rows.map(|(row, &group)| self.count(row) * u64::from(taken[group as usize])).collect()
+    }
+
+    /// Finds the `size` traces with the smallest random keys, and draws the keys one bit at a time.
+    fn deal_exactly(&self, mut size: u64, stream: &mut Stream, job: &Job) -> Result<Vec<u64>> {
         let mut chosen = vec![0; self.len()];
         let mut undecided: Vec<_> = (0..self.len()).map(|row| (row, self.count(row))).collect();
         while size > 0 {

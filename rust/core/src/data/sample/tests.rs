@@ -83,7 +83,7 @@ fn traces_drawn_without_replacement_are_hypergeometric() {
     let sample = Sample::from_words([["a"]; 4]).with_counts(counts.to_vec()).unwrap();
     let (mut stream, job) = (random::stream(1, 0), Job::default());
     let draws: Vec<Vec<u64>> =
-        (0..runs).map(|_| sample.deal_exactly(size, &mut stream, &job).unwrap()).collect();
+        (0..runs).map(|_| sample.deal_at_least(size, &mut stream, &job).unwrap()).collect();
     assert!(draws.iter().all(|draw| draw.iter().sum::<u64>() == size));
     assert_eq!(sample.rest(&draws[0]).unwrap().total(), 200);
     for (row, &count) in counts.iter().enumerate() {
@@ -96,4 +96,41 @@ fn traces_drawn_without_replacement_are_hypergeometric() {
         assert!(moment(1).abs() < 4.0 * (variance / f64::from(runs)).sqrt());
         assert!((moment(2) / variance - 1.0).abs() < 0.05);
     }
+}
+
+#[test]
+fn rows_are_cut_at_an_age() {
+    let cut = timed().at_ages([(2, 29.0), (0, 5.0)].into_iter());
+    assert_eq!((cut.sample.offsets(), &cut.rows[..]), (&[0, 1, 3][..], &[2, 0][..]));
+    assert_eq!(cut.sample.word_marks(1)[1], 5.0);
+}
+
+#[test]
+fn an_open_trace_passes_its_weight_to_the_longer_ones() {
+    let sample = Sample::from_words([&["a"][..], &["a"], &["a", "b"], &["a", "c", "d"]]);
+    let endings = vec![Ending::Finished, Ending::Open, Ending::Finished, Ending::Finished];
+    let sample = sample.with_counts(vec![50, 40, 30, 10]).unwrap().with_endings(endings).unwrap();
+    assert_eq!(sample.finished_with_weights().unwrap().counts(), Some(&[50, 60, 20][..]));
+
+    let completed = sample.completed(&mut random::stream(0, 0)).sample.collapse();
+    let counts = completed.counts().unwrap();
+    assert_eq!((counts.len(), counts[0], completed.total()), (3, 50, 130));
+    assert!((52..=68).contains(&counts[1]));
+}
+
+#[test]
+fn a_split_keeps_cases_whole_or_cuts_few_into_blocks() {
+    let pieces = |nb_cases: u64| {
+        let cases = (0..400).map(|row| CaseKey::new(1 + row % nb_cases)).collect();
+        Sample::from_words([["a"]; 400]).with_cases(cases).unwrap()
+    };
+    let mut stream = random::stream(0, 0);
+    let at_least = pieces(20).deal_at_least(90, &mut stream, &Job::default()).unwrap();
+    assert_eq!(at_least.iter().sum::<u64>(), 100);
+    for dealt in [pieces(20).deal(0.5, &mut stream), at_least] {
+        assert!(dealt.contains(&0) && dealt.contains(&1) && dealt[20..] == dealt[..380]);
+    }
+    let blocks = pieces(1).independent_groups().unwrap();
+    assert!(blocks.of_row.is_sorted() && blocks.sums(|_| 1) == [20; 20]);
+    assert!(pieces(400).independent_groups().is_none());
 }

@@ -190,6 +190,11 @@ impl Sample {
         Ok(Self { endings: is_stated.then(|| endings.into()), ..self })
     }
 
+    /// The same rows, with nothing said of their endings.
+    pub fn without_endings(&self) -> Self {
+        Self { endings: None, ..self.clone() }
+    }
+
     /// What is known of how one row ends.
     #[inline]
     pub fn ending(&self, row: usize) -> Ending {

@@ -2,24 +2,25 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::evidence::{Share, dispersion};
-use super::features::{Features, OF_MARKS, Usual};
+use super::features::{FeatureThresholds, Features, OF_MARKS};
 use super::{MEMORY, SHARED_CHANCE};
 use crate::data::sample::MAX_TOTAL;
 use crate::detect::score::Scorer;
+use crate::numeric::dispersion::{Share, dispersion};
 use crate::util::error::ensure;
 use crate::{Job, Result, Sample};
 
 /// The cases in each batch of the normal traces.
 const PAST_BATCH: usize = 32;
-/// This many drawn traces stand in for training traces that are gone.
+/// For a detector that was saved without a baseline, this many traces are drawn from its model.
 const DRAWN: usize = 1000;
 
 /// The features of a detector, and how many held-out traces have each.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Baseline {
-    pub usual: Usual,
+    #[serde(rename = "usual")]
+    pub thresholds: FeatureThresholds,
     pub held_out: Batch,
     /// The dispersion of the marks along the normal traces. The first live cases cannot show it.
     pub dispersion: f64,
@@ -34,11 +35,11 @@ impl Baseline {
         held_out: &Sample,
         job: &Job,
     ) -> Result<Self> {
-        let features = Features::new(Usual::fit(scorer, training, job)?, scorer)?;
-        let (size, counts) = (held_out.total(), features.census(scorer, held_out, job)?);
+        let features = Features::new(FeatureThresholds::fit(scorer, training, job)?, scorer)?;
+        let (size, counts) = (held_out.total(), features.count_in(scorer, held_out, job)?);
         let dispersion = mark_dispersion(&features, scorer, normal, job)?;
         Ok(Self {
-            usual: features.usual,
+            thresholds: features.thresholds,
             held_out: Batch { size, ended: size, counts },
             dispersion,
         })
@@ -46,20 +47,21 @@ impl Baseline {
 
     /// For a detector that has none: the features of traces drawn from its model, and no counts.
     pub fn of_model(scorer: &Scorer, job: &Job) -> Result<Self> {
-        let usual = Usual::fit(scorer, &scorer.model.pdfa().sample(DRAWN, 0, job)?, job)?;
-        let held_out = Batch::new(0, Features::new(usual.clone(), scorer)?.list.len());
-        Ok(Self { usual, held_out, dispersion: 1.0 })
+        let thresholds =
+            FeatureThresholds::fit(scorer, &scorer.model.pdfa().sample(DRAWN, 0, job)?, job)?;
+        let held_out = Batch::new(0, Features::new(thresholds.clone(), scorer)?.list.len());
+        Ok(Self { thresholds, held_out, dispersion: 1.0 })
     }
 
     pub fn validate(&self, scorer: &Scorer) -> Result<()> {
         ensure!(self.dispersion >= 1.0, "the dispersion must be at least 1");
-        self.held_out.validate(Features::new(self.usual.clone(), scorer)?.list.len())
+        self.held_out.validate(Features::new(self.thresholds.clone(), scorer)?.list.len())
     }
 }
 
 /// The greatest dispersion of a feature of the marks, among the latest of some traces.
 ///
-/// Symbols are left out: a sample that is sorted by its traces would pass for a dependent one.
+/// Symbols are left out: a sample that is sorted by its traces would look like a dependent one.
 fn mark_dispersion(
     features: &Features,
     scorer: &Scorer,
@@ -70,14 +72,15 @@ fn mark_dispersion(
         return Ok(1.0);
     }
     let latest: Vec<usize> = (sample.len().saturating_sub(MEMORY as usize)..sample.len()).collect();
-    let census = |rows: &[usize]| features.census(scorer, &sample.select(rows)?, job);
-    let batches = latest.chunks_exact(PAST_BATCH).map(census).collect::<Result<Vec<_>>>()?;
-    let of_marks = features.list.iter().enumerate().filter(|(_, own)| own.family() == OF_MARKS);
-    let own = |(at, _): (usize, _)| {
+    let count_in = |rows: &[usize]| features.count_in(scorer, &sample.select(rows)?, job);
+    let batches = latest.chunks_exact(PAST_BATCH).map(count_in).collect::<Result<Vec<_>>>()?;
+    let of_marks =
+        features.list.iter().enumerate().filter(|(_, feature)| feature.family() == OF_MARKS);
+    let of_feature = |(at, _): (usize, _)| {
         let share = |counts: &Vec<u64>| Share { hits: counts[at] as f64, cases: PAST_BATCH as f64 };
         dispersion(&[batches.iter().map(share).collect()], SHARED_CHANCE)
     };
-    Ok(of_marks.map(own).fold(1.0, f64::max))
+    Ok(of_marks.map(of_feature).fold(1.0, f64::max))
 }
 
 /// Successive cases.

@@ -1,35 +1,7 @@
 //! The evidence that a feature is commoner in one group of cases than in another.
 
 use crate::numeric::contingency::{TwoByTwo, log_factorial};
-
-/// Batches understate a dependence that outlasts them, and a dependent mean has heavier tails than
-/// its variance says. So the excess dispersion counts this many times.
-const CAUTION: f64 = 2.0;
-/// The greatest correlation of neighbouring batches that is believed.
-const MAX_CORRELATION: f64 = 0.8;
-
-/// Some cases, and how many of them have a feature.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Share {
-    /// Those that have it.
-    pub hits: f64,
-    /// All of them.
-    pub cases: f64,
-}
-
-impl Share {
-    fn rate(self) -> f64 {
-        self.hits / self.cases
-    }
-
-    /// Twice the log of the likelihood ratio of its own rate to `rate`.
-    fn deviance(self, rate: f64) -> f64 {
-        let term = |found: f64, expected: f64| {
-            if found > 0.0 { 2.0 * found * libm::log(found / expected) } else { 0.0 }
-        };
-        term(self.hits, rate * self.cases) + term(self.cases - self.hits, (1.0 - rate) * self.cases)
-    }
-}
+use crate::numeric::dispersion::Share;
 
 /// Whether [`evidence`] can reach `needed`. It takes no logarithm, and rules out nearly every test.
 #[inline(always)]
@@ -47,36 +19,6 @@ pub fn is_promising(more: Share, fewer: Share, needed: f64) -> bool {
 pub fn evidence(more: Share, fewer: Share) -> f64 {
     -TwoByTwo::new([more.hits, fewer.hits], [more.cases, fewer.cases])
         .log_fisher_bound(log_factorial)
-}
-
-/// How many times more a feature's share varies than it would among independent cases: at least 1.
-///
-/// Each group is a run of successive batches, which are compared with the group's own mean. This is
-/// the method of batch means, with a first-order correction for what neighbouring batches share.
-/// Dispersion within `chance` standard errors of that of independent cases does not count.
-pub fn dispersion(groups: &[Vec<Share>], chance: f64) -> f64 {
-    let (mut squares, mut products, mut freedom) = (0.0, 0.0, 0.0);
-    for batches in groups {
-        let sum = |part: fn(&Share) -> f64| batches.iter().map(part).sum::<f64>();
-        let rate = sum(|batch| batch.hits) / sum(|batch| batch.cases);
-        if !(rate > 0.0 && rate < 1.0) {
-            continue;
-        }
-        let mut previous = 0.0;
-        for batch in batches.iter().filter(|batch| batch.cases > 0.0) {
-            let residual = batch.deviance(rate).max(0.0).sqrt().copysign(batch.rate() - rate);
-            squares += residual * residual;
-            products += residual * std::mem::replace(&mut previous, residual);
-            freedom += 1.0;
-        }
-        freedom -= 1.0;
-    }
-    if freedom < 1.0 || squares <= 0.0 {
-        return 1.0;
-    }
-    let excess = (squares / freedom - 1.0 - chance * (2.0 / freedom).sqrt()).max(0.0);
-    let correlation = (products / squares + 1.0 / freedom).clamp(0.0, MAX_CORRELATION);
-    1.0 + CAUTION * excess * (1.0 + correlation) / (1.0 - correlation)
 }
 
 #[cfg(test)]

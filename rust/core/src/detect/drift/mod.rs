@@ -5,7 +5,7 @@
 //! by Fisher's exact test. The tests' levels sum to the rate, so by the union bound exchangeable
 //! cases alarm with at most that probability.
 //!
-//! Three liberties keep the bound, as each can only withhold an alarm that the complete counts
+//! Three shortcuts keep the bound, as each can only withhold an alarm that the complete counts
 //! would raise: a test may be skipped, a case that is still open counts against the change, and the
 //! evidence is divided by the dispersion that dependent cases show.
 
@@ -17,13 +17,13 @@ use std::cell::LazyCell;
 use std::ops::Range;
 
 pub use baseline::{Baseline, Batch};
-pub use evidence::Share;
-use evidence::{dispersion, evidence, is_promising};
-pub use features::{Answers, Feature, Features, Seen, Usual};
+use evidence::{evidence, is_promising};
+pub use features::{EndedCase, Feature, FeatureThresholds, Features, SeenFeatures};
 use features::{FAMILIES, OF_MARKS};
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
+use crate::numeric::dispersion::{Share, dispersion};
 use crate::util::error::ensure;
 
 /// The cases in the smallest batch. Batches are powers of two, and start at a multiple of their size.
@@ -32,24 +32,24 @@ const BLOCK: u64 = 8;
 const FINENESS: u64 = 16;
 /// No test is made on fewer live cases, which would not show how dependent they are.
 const LEAST_LIVE: u64 = 96;
-/// Nor against fewer earlier cases.
+/// No window is tested against fewer earlier cases than this.
 const LEAST_EARLIER: u64 = 32;
 /// Half of the rate is spent on three times this many cases, and the rest on all later ones.
 const HORIZON: f64 = 512.0;
 /// The tests wait for about this share of the cases to end.
 const AWAITED: f64 = 0.95;
-/// How fast the estimate of that wait moves.
+/// The step size of the running estimate of that wait.
 const STEP: f64 = 0.1;
 /// A feature's dispersion within this many standard errors of 1 is put down to chance.
 const CHANCE: f64 = 1.0;
-/// And within this many, it says nothing of the others in its family.
+/// A feature's dispersion applies to the others in its family only beyond this many standard errors.
 const SHARED_CHANCE: f64 = 4.0;
 /// The dispersion before a change is remembered for this many cases.
 const MEMORY: u64 = 2048;
 /// The most features that a change names.
 const NAMED: usize = 3;
 
-/// For each family of features.
+/// A dispersion for each family of features.
 type Dispersions = [f64; FAMILIES];
 
 /// A feature whose share has changed.
@@ -91,7 +91,7 @@ pub struct Drift {
     ended_ahead: u64,
     /// How many cases start during the life of a long one.
     wait: f64,
-    /// Those before the last change or, until the first, among the normal traces.
+    /// The dispersions before the last change or, until the first, among the normal traces.
     dispersions: Dispersions,
 }
 
@@ -142,7 +142,7 @@ impl Drift {
         case: u64,
         started: u64,
         features: &Features,
-        answers: &Answers<'_>,
+        ended: &EndedCase<'_>,
     ) -> Option<Change> {
         let is_long = (started - case) as f64 > self.wait;
         self.wait *= 1.0 + STEP * if is_long { AWAITED } else { AWAITED - 1.0 };
@@ -152,7 +152,7 @@ impl Drift {
             self.ended_ahead += u64::from(late.is_none());
             for batch in late.into_iter().chain([&mut self.batches[index].1]) {
                 batch.ended += 1;
-                features.count(answers, 1, &mut batch.counts);
+                features.count(ended, 1, &mut batch.counts);
             }
         }
         loop {
@@ -221,8 +221,11 @@ impl Drift {
             let shift = |(at, &feature): (usize, &Feature)| {
                 let (found, shift) = self.shift(at, feature, &window, needed)?;
                 let groups = [self.shares(0..earlier, at), self.shares(latest..batches, at)];
-                let own = Some(found / dispersion(&groups, CHANCE)).filter(enough)?;
-                Some((Some(own.min(found / shared[feature.family()])).filter(enough)?, shift))
+                let discounted = Some(found / dispersion(&groups, CHANCE)).filter(enough)?;
+                Some((
+                    Some(discounted.min(found / shared[feature.family()])).filter(enough)?,
+                    shift,
+                ))
             };
             let mut found: Vec<_> = features.iter().enumerate().filter_map(shift).collect();
             found.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -247,8 +250,8 @@ impl Drift {
         let is_recent = self.frontier - self.origin < MEMORY;
         let mut shared = if is_recent { self.dispersions } else { [1.0; FAMILIES] };
         for (at, feature) in features.iter().enumerate() {
-            let own = dispersion(&[self.shares(0..batches, at)], SHARED_CHANCE);
-            shared[feature.family()] = own.max(shared[feature.family()]);
+            let of_feature = dispersion(&[self.shares(0..batches, at)], SHARED_CHANCE);
+            shared[feature.family()] = of_feature.max(shared[feature.family()]);
         }
         shared
     }

@@ -9,7 +9,7 @@ use compact_str::CompactString;
 use hashbrown::{DefaultHashBuilder, HashTable};
 
 use super::trail::Trail;
-use crate::detect::drift::Seen;
+use crate::detect::drift::SeenFeatures;
 use crate::detect::score::Sums;
 use crate::{Name, StateId};
 
@@ -18,7 +18,7 @@ const SEARCH_SHARE: usize = 64;
 
 /// How likely a case is to have more events.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Outlook {
+pub enum Continuation {
     #[default]
     CanOnlyEnd,
     MayBeOver,
@@ -28,7 +28,7 @@ pub enum Outlook {
 /// The order in which cases are given up. It is out of date once the case's `length` changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Rank {
-    outlook: Outlook,
+    continuation: Continuation,
     /// How many cases had started at its last event.
     last_event: u64,
     serial: u64,
@@ -50,7 +50,7 @@ pub struct Id<'a> {
 #[repr(C)]
 pub struct Case {
     pub id: CompactString,
-    pub seen: Seen,
+    pub seen: SeenFeatures,
     /// Its latest time, or NaN.
     pub time: f64,
     pub sums: Sums,
@@ -84,9 +84,9 @@ pub struct Cases {
     free: Vec<u32>,
     by_id: HashTable<u32>,
     hasher: DefaultHashBuilder,
-    /// The next cases to give up, and the highest outlook that a search found among them.
+    /// The next cases to give up, and the highest continuation that a search found among them.
     candidates: BinaryHeap<Reverse<Rank>>,
-    candidate_outlook: Outlook,
+    candidate_continuation: Continuation,
 }
 
 impl Cases {
@@ -155,11 +155,11 @@ impl Cases {
 
     /// The case to give up when there is no room, of those that have `started` so far.
     ///
-    /// It has the lowest `outlook`. Among those it has been silent longest, and then is the oldest.
+    /// It has the lowest `continuation`. Among those it has been silent longest, and then is the oldest.
     pub fn least_needed(
         &mut self,
         started: u64,
-        outlook: impl Fn(&Case) -> Outlook,
+        continuation: impl Fn(&Case) -> Continuation,
     ) -> Option<u32> {
         while let Some(Reverse(rank)) = self.candidates.pop() {
             let case = &self.slots[rank.slot as usize];
@@ -167,35 +167,46 @@ impl Cases {
                 return Some(rank.slot);
             }
         }
-        let rank = |&slot: &u32| self.rank(slot, started, outlook(&self.slots[slot as usize]));
+        let rank = |&slot: &u32| self.rank(slot, started, continuation(&self.slots[slot as usize]));
         let mut slots: Vec<u32> = self.by_id.iter().copied().collect();
         let last = slots.len().checked_sub(1)? / SEARCH_SHARE;
         slots.select_nth_unstable_by_key(last, rank);
         let (candidates, worst) =
             (slots[..=last].iter().map(rank).map(Reverse), rank(&slots[last]));
-        (self.candidates, self.candidate_outlook) = (candidates.collect(), worst.outlook);
+        (self.candidates, self.candidate_continuation) = (candidates.collect(), worst.continuation);
         self.candidates.pop().map(|Reverse(rank)| rank.slot)
     }
 
     /// After an event, makes its case a candidate if it now ranks below some that are.
     #[inline]
-    pub fn rerank(&mut self, slot: u32, started: u64, outlook: impl Fn(&Case) -> Outlook) {
-        if self.candidate_outlook == Outlook::CanOnlyEnd {
+    pub fn rerank(
+        &mut self,
+        slot: u32,
+        started: u64,
+        continuation: impl Fn(&Case) -> Continuation,
+    ) {
+        if self.candidate_continuation == Continuation::CanOnlyEnd {
             return;
         }
-        let outlook = outlook(&self.slots[slot as usize]);
+        let continuation = continuation(&self.slots[slot as usize]);
         if self.candidates.len() > self.len() {
             // Most are out of date, and the next search replaces them.
-            (self.candidates, self.candidate_outlook) = Default::default();
-        } else if outlook < self.candidate_outlook {
-            self.candidates.push(Reverse(self.rank(slot, started, outlook)));
+            (self.candidates, self.candidate_continuation) = Default::default();
+        } else if continuation < self.candidate_continuation {
+            self.candidates.push(Reverse(self.rank(slot, started, continuation)));
         }
     }
 
-    fn rank(&self, slot: u32, started: u64, outlook: Outlook) -> Rank {
+    fn rank(&self, slot: u32, started: u64, continuation: Continuation) -> Rank {
         let Case { touched, serial, length, .. } = self.slots[slot as usize];
         let silence = (started as u32).wrapping_sub(touched);
-        Rank { outlook, last_event: started.saturating_sub(silence.into()), serial, slot, length }
+        Rank {
+            continuation,
+            last_event: started.saturating_sub(silence.into()),
+            serial,
+            slot,
+            length,
+        }
     }
 }
 

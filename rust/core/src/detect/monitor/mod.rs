@@ -15,14 +15,14 @@ use std::sync::Arc;
 
 pub use alarm::{Alarm, Fault, Finding, Overdue};
 pub use cases::Id;
-use cases::{Case, Cases, Outlook};
+use cases::{Case, Cases, Continuation};
 use judge::Judge;
 use serde::{Deserialize, Serialize};
 use timers::Timers;
 use trail::Trail;
 
 use super::Detector;
-use super::drift::{Answers, Baseline, Drift};
+use super::drift::{Baseline, Drift, EndedCase};
 use crate::util::error::ensure;
 use crate::{Error, Job, Name, Result, StateId};
 
@@ -33,7 +33,7 @@ const COARSE_TIME: f64 = 1e8;
 /// The most votes that an example of a new pair can gather, so that a later one can replace it.
 const MAX_VOTES: u8 = 8;
 
-/// The rules of a [`Monitor`].
+/// The settings of a [`Monitor`].
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
     /// A longer silence ends a case.
@@ -114,7 +114,8 @@ pub struct Monitor {
     cases: Cases,
     timers: Timers,
     drift: Option<Drift>,
-    /// The columns of a recent pair that has no feature, with its lead in a majority vote.
+    /// An example for drift alarms: the columns of a recent pair of steps that has no feature, with its
+    /// lead in a majority vote among such pairs.
     other_pair: ((u32, u32), u8),
     counts: Counts,
     alarms: Vec<Alarm>,
@@ -123,7 +124,7 @@ pub struct Monitor {
 impl Monitor {
     /// A monitor with no open case.
     pub fn new(detector: Arc<Detector>, options: Options, job: &Job) -> Result<Self> {
-        let Baseline { usual, held_out, dispersion } = match &detector.baseline {
+        let Baseline { thresholds, held_out, dispersion } = match &detector.baseline {
             Some(baseline) => baseline.clone(),
             None => Baseline::of_model(&detector.scorer, job)?,
         };
@@ -132,7 +133,7 @@ impl Monitor {
             "drift_rate must be strictly between 0 and 1"
         );
         let drift = options.drift_rate.map(|rate| Drift::new(rate, held_out, dispersion));
-        Self::empty(Judge::new(detector, usual)?, options.idle, options.max_cases, drift)
+        Self::empty(Judge::new(detector, thresholds)?, options.idle, options.max_cases, drift)
     }
 
     fn empty(
@@ -172,7 +173,7 @@ impl Monitor {
         &self.judge.detector
     }
 
-    /// Those that it was made with.
+    /// The options that it was made with.
     pub fn options(&self) -> Options {
         let (idle, max_cases) = (self.idle.is_finite().then_some(self.idle), self.max_cases);
         Options { idle, max_cases, drift_rate: self.drift.as_ref().map(Drift::rate) }
@@ -231,6 +232,8 @@ impl Monitor {
             _ if case.has_gaps && !is_late => gap(case.time, event.time),
             _ => f64::NAN,
         };
+        let is_ignored = case.length == 0 && judge.detector.scorer.constants.ignores_first_mark;
+        let mark = if is_ignored { f64::NAN } else { mark };
         self.counts.events += 1;
         self.counts.late += u64::from(is_late);
         case.touched = self.counts.cases as u32;
@@ -242,14 +245,14 @@ impl Monitor {
         if is_other {
             vote(&mut self.other_pair, (last.previous.1, column));
         }
-        if case.sums.burden >= judge.limits.least_burden
+        if case.sums.excess_weight >= judge.limits.least_excess_weight
             && !case.alarmed
             && let Some(finding) = judge.running_fault(case, last, event)
         {
             self.raise(Some(slot), event.time, finding);
         }
         self.schedule(slot);
-        self.cases.rerank(slot, self.counts.cases, |case| self.judge.outlook(case));
+        self.cases.rerank(slot, self.counts.cases, |case| self.judge.continuation(case));
     }
 
     /// Ends a case, if it is open.
@@ -274,7 +277,7 @@ impl Monitor {
         }
     }
 
-    /// Looks at the cases whose timers show `time`, in an order that saving does not change.
+    /// Checks the cases whose timers are set to `time`, in an order that saving does not change.
     #[inline(never)]
     fn wake(&mut self, time: f64, now: f64) {
         let mut due = vec![];
@@ -304,8 +307,9 @@ impl Monitor {
         let (case, Judge { limits, detector, .. }) =
             (&self.cases.slots[slot as usize], &mut self.judge);
         let waits = case.has_gaps && !case.alarmed;
-        let patience = if waits { limits.least_wait(detector, case.state) } else { f64::INFINITY };
-        self.timers.set(slot, case.time + patience.min(self.idle));
+        let least_wait =
+            if waits { limits.least_wait(detector, case.state) } else { f64::INFINITY };
+        self.timers.set(slot, case.time + least_wait.min(self.idle));
     }
 
     /// Whether an event at `time` is too late to belong to this case, or one too many to count.
@@ -347,10 +351,10 @@ impl Monitor {
 
     /// Frees one case. It is judged if it is idle at `time` or can only end, and else dropped.
     fn make_room(&mut self, time: f64) {
-        let outlook = |case: &Case| self.judge.outlook(case);
-        let Some(slot) = self.cases.least_needed(self.counts.cases, outlook) else { return };
+        let continuation = |case: &Case| self.judge.continuation(case);
+        let Some(slot) = self.cases.least_needed(self.counts.cases, continuation) else { return };
         let case = &self.cases.slots[slot as usize];
-        if self.is_over(slot, time) || outlook(case) == Outlook::CanOnlyEnd {
+        if self.is_over(slot, time) || continuation(case) == Continuation::CanOnlyEnd {
             return self.close(slot, time);
         }
         self.counts.dropped += 1;
@@ -369,8 +373,8 @@ impl Monitor {
                 vote(&mut self.other_pair, pair);
             }
             let length = case.length as usize;
-            let answers = Answers { seen, tally: &ending.tally, sums: ending.sums, length };
-            let change = drift.finish(case.serial, self.counts.cases, &judge.features, &answers)?;
+            let ended = EndedCase { seen, tally: &ending.tally, sums: ending.sums, length };
+            let change = drift.finish(case.serial, self.counts.cases, &judge.features, &ended)?;
             let example = <[u32; 2]>::from(self.other_pair.0);
             Some(Finding::Drift(change, example.map(|column| steps.symbol(column as usize))))
         });

@@ -15,7 +15,7 @@ use super::trail::SavedTrail;
 use super::{Counts, Monitor};
 use crate::data::sample::MAX_TOTAL;
 use crate::detect::Detector;
-use crate::detect::drift::{Drift, Seen, Usual};
+use crate::detect::drift::{Drift, FeatureThresholds, SeenFeatures};
 use crate::detect::score::Sums;
 use crate::util::error::ensure;
 use crate::{Error, Name, Result, StateId};
@@ -27,7 +27,8 @@ struct Settings<'a> {
     detector: Arc<Detector>,
     idle: Option<f64>,
     max_cases: usize,
-    usual: Cow<'a, Usual>,
+    #[serde(rename = "usual")]
+    thresholds: Cow<'a, FeatureThresholds>,
     drift: Cow<'a, Option<Drift>>,
     other_pair: ((u32, u32), u8),
     counts: Cow<'a, Counts>,
@@ -40,7 +41,7 @@ const NB_SETTINGS: usize = 7;
 struct SavedMonitor<'a> {
     #[serde(flatten)]
     settings: Settings<'a>,
-    cases: OpenCases<'a>,
+    cases: CaseList<'a>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -56,7 +57,7 @@ struct SavedCase {
     state: u32,
     previous: (u32, u32),
     sums: Sums,
-    seen: Seen,
+    seen: SeenFeatures,
     trail: SavedTrail,
 }
 
@@ -90,7 +91,7 @@ impl SavedCase {
                 && scorer.steps.is_event(previous.1 as usize),
             "its state or its last symbol is not the detector's"
         );
-        ensure!(sums.weight.min(sums.burden).min(sums.miss) >= 0.0, "it has a negative sum");
+        ensure!(sums.weight.min(sums.excess_weight).min(sums.miss) >= 0.0, "it has a negative sum");
         Ok(Case {
             id: self.id.to_string().into(),
             is_number: matches!(self.id, Name::Number(_)),
@@ -110,9 +111,9 @@ impl SavedCase {
 }
 
 /// Serializes the open cases one at a time, in the order of their starts.
-struct OpenCases<'a>(&'a Monitor);
+struct CaseList<'a>(&'a Monitor);
 
-impl Serialize for OpenCases<'_> {
+impl Serialize for CaseList<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
         let Monitor { cases, judge, .. } = self.0;
         let saved = |slot: u32| SavedCase::new(&cases.slots[slot as usize], judge);
@@ -126,25 +127,25 @@ impl Serialize for Monitor {
             detector: self.judge.detector.clone(),
             idle: self.options().idle,
             max_cases: self.max_cases,
-            usual: Cow::Borrowed(&self.judge.features.usual),
+            thresholds: Cow::Borrowed(&self.judge.features.thresholds),
             drift: Cow::Borrowed(&self.drift),
             other_pair: self.other_pair,
             counts: Cow::Borrowed(&self.counts),
         };
-        SavedMonitor { settings, cases: OpenCases(self) }.serialize(serializer)
+        SavedMonitor { settings, cases: CaseList(self) }.serialize(serializer)
     }
 }
 
 impl Settings<'_> {
     /// The monitor with no open case.
     fn validated(self) -> Result<Monitor> {
-        let Self { detector, idle, max_cases, usual, drift, other_pair, counts } = self;
+        let Self { detector, idle, max_cases, thresholds, drift, other_pair, counts } = self;
         let Counts { events, cases: started, alarms, late, dropped, .. } = *counts;
         ensure!(
             [events, started, alarms, late, dropped].iter().all(|&count| count <= MAX_TOTAL),
             "its counts are past {MAX_TOTAL}"
         );
-        let judge = Judge::new(detector, usual.into_owned())?;
+        let judge = Judge::new(detector, thresholds.into_owned())?;
         let mut monitor = Monitor::empty(judge, idle, max_cases, drift.into_owned())?;
         (monitor.other_pair, monitor.counts) = (other_pair, counts.into_owned());
         Ok(monitor)

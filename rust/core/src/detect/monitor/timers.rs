@@ -1,4 +1,4 @@
-//! When each case needs a look: a binary heap in which an entry can be moved.
+//! When each case must next be checked: a binary heap in which an entry can be moved.
 
 const ABSENT: u32 = u32::MAX;
 

@@ -1,25 +1,25 @@
 //! What a case remembers of its symbols, in a fixed number of bits: how often each came, for the
-//! rules, and a stretch of them, for an explanation.
+//! rules, and an excerpt of them, for an explanation.
 //!
-//! The stretch is the whole of a short case. In a long one it starts just before the step that the
+//! The excerpt is the whole of a short case. In a long one it starts just before the step that the
 //! detector would blame.
 
 use serde::{Deserialize, Serialize};
 
-use crate::detect::explain::{NEARLY_WORST, Stretch};
-use crate::detect::rules::Tally;
+use crate::detect::explain::{BLAME_SHARE, Excerpt};
+use crate::detect::rules::SymbolCounts;
 use crate::detect::score::Scorer;
 use crate::detect::steps::{USUAL, weight_of};
 use crate::util::error::ensure;
 use crate::{Result, StateId};
 
-/// With these, an open case fills three cache lines.
+/// With this many bytes, an open case fills three cache lines.
 const BYTES: usize = 54;
-/// The counts share this many bits, and the stretch has the rest.
+/// The counts share this many bits, and the excerpt has the rest.
 const COUNT_BITS: usize = 320;
 const MAX_COUNT_WIDTH: usize = 16;
-/// A step to blame should have room for this many after it, which tell one fault from another.
-const ROOM: usize = 3;
+/// A step to blame should have room for this many steps after it, which show the kind of fault.
+const STEPS_AFTER_BLAMED: usize = 3;
 
 /// How one detector's trails use their bits.
 #[derive(Clone, Copy, Debug)]
@@ -27,7 +27,7 @@ pub struct Layout {
     rules: usize,
     count_width: usize,
     column_width: usize,
-    /// The most columns in a stretch.
+    /// The most columns in an excerpt.
     capacity: usize,
     /// The weight that makes a first step worth blaming.
     bar: f32,
@@ -59,7 +59,7 @@ impl Layout {
 
 /// One step of a case.
 #[derive(Clone, Copy)]
-pub struct Footprint {
+pub struct RecordedStep {
     pub position: u32,
     pub column: u32,
     /// The state before the previous step, and that step's column.
@@ -73,16 +73,16 @@ pub struct Footprint {
 #[derive(Clone, Debug)]
 #[repr(C)]
 pub struct Trail {
-    /// The heaviest mark in the stretch, and its weight.
+    /// The heaviest mark in the excerpt, and its weight.
     mark: f64,
     mark_weight: f32,
     /// A step of more than this weight would be blamed in place of those so far.
     bar: f32,
-    /// The state before the stretch, its position, and its number of columns.
+    /// The state before the excerpt, its position, and its number of columns.
     start: StateId,
     offset: u32,
     filled: u8,
-    /// The index of that mark in the stretch.
+    /// The index of that mark in the excerpt.
     mark_at: u8,
     bits: [u8; BYTES],
 }
@@ -101,7 +101,7 @@ impl Trail {
         }
     }
 
-    /// Two bytes that lie in its two cache lines.
+    /// A byte from each of its two cache lines. Reading them brings it into the cache.
     pub fn ends(&self) -> (u8, u8) {
         (self.filled, self.bits[BYTES - 1])
     }
@@ -134,8 +134,11 @@ impl Trail {
         }
     }
 
-    pub fn tally(&self, layout: Layout) -> Tally {
-        Tally::of_counts((0..layout.rules).map(|rule| self.get(layout.count(rule))), layout.cap())
+    pub fn tally(&self, layout: Layout) -> SymbolCounts {
+        SymbolCounts::of_counts(
+            (0..layout.rules).map(|rule| self.get(layout.count(rule))),
+            layout.cap(),
+        )
     }
 
     #[inline(always)]
@@ -145,9 +148,9 @@ impl Trail {
     }
 
     #[inline(always)]
-    pub fn record(&mut self, layout: Layout, step: Footprint) {
+    pub fn record(&mut self, layout: Layout, step: RecordedStep) {
         if step.weight > self.bar.into() {
-            self.suspect(layout, step);
+            self.note_heavy_step(layout, step);
         }
         if ((step.position - self.offset) as usize) < layout.capacity {
             if step.mark_weight > self.mark_weight.into() {
@@ -158,23 +161,25 @@ impl Trail {
         }
     }
 
+    /// Notes a step that would now be blamed, and restarts the excerpt there if it is nearly full.
     #[inline(never)]
-    fn suspect(&mut self, layout: Layout, step: Footprint) {
-        self.bar = libm::pow(step.weight, 1.0 / NEARLY_WORST).min(f32::MAX.into()) as f32;
+    fn note_heavy_step(&mut self, layout: Layout, step: RecordedStep) {
+        self.bar = libm::pow(step.weight, 1.0 / BLAME_SHARE).min(f32::MAX.into()) as f32;
         let index = (step.position - self.offset) as usize;
-        if index > 0 && index + ROOM >= layout.capacity {
+        if index > 0 && index + STEPS_AFTER_BLAMED >= layout.capacity {
             (self.start, self.offset, self.filled) = (step.previous.0, step.position - 1, 0);
             (self.mark, self.mark_weight) = (f64::NAN, 0.0);
             self.append(layout, step.previous.1);
         }
     }
 
-    /// The stretch, with `last` if that follows it or, where it is `guilty`, in its place.
+    /// The steps to explain an alarm by. They are the excerpt, and `last` if that comes right after it.
+    /// If `last` lies further on and is to blame, they are just `last` and the step before.
     /// `last` need not have been recorded.
-    pub fn stretch(&self, layout: Layout, last: Footprint, guilty: bool) -> Stretch {
+    pub fn excerpt(&self, layout: Layout, last: RecordedStep, is_blamed: bool) -> Excerpt {
         let (offset, index) = (self.offset as usize, (last.position - self.offset) as usize);
-        if index > self.filled.into() && (guilty || last.weight > self.bar.into()) {
-            return Stretch {
+        if index > self.filled.into() && (is_blamed || last.weight > self.bar.into()) {
+            return Excerpt {
                 start: last.previous.0,
                 offset: last.position as usize - 1,
                 columns: vec![last.previous.1 as usize, last.column as usize],
@@ -188,7 +193,7 @@ impl Trail {
             _ if at == usize::from(self.mark_at) => self.mark,
             _ => f64::NAN,
         };
-        Stretch {
+        Excerpt {
             start: self.start,
             offset,
             marks: (0..columns.len()).map(mark).collect(),

@@ -36,7 +36,7 @@ const NOTABLE_SHARE: f64 = 0.005;
 #[derive(Clone, Debug)]
 pub struct OpenCases {
     /// The sample, with every row's ending stated. Of the rows that may be open, as many are as their
-    /// probabilities add up to.
+    /// probabilities add up to. A cut-off that only a few stray dates gave is moved back to the others.
     pub sample: Sample,
     /// For each row, the probability that it is open.
     pub probabilities: Vec<f64>,

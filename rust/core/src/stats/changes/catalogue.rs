@@ -67,7 +67,8 @@ impl Builder<'_> {
                 let fresh = self.seen.insert(*rows) & self.seen.insert(rows ^ self.all_rows);
                 // Single symbols all stay: those that go together show which runs belong together.
                 let single = length == 1 && !tree.place(node).at_start();
-                new.push((node, fresh || single, self.seen.insert(*marks)));
+                let is_common = single || tree.count(node) >= cutter.grain.mark_support;
+                new.push((node, fresh || single, is_common && self.seen.insert(*marks)));
             }
             let chains = self.job.map(tasks(&new, |(node, ..)| tree.size(node)), |nodes| {
                 let chains = nodes.iter().flat_map(|&(node, new_rows, new_marks)| {

@@ -16,6 +16,8 @@ const CATEGORIES: usize = 256;
 pub struct Grain {
     /// An event is left out if fewer words than this are in it, or fewer are not.
     pub support: u64,
+    /// The marks at a run of several symbols, or at a prefix, are left out if fewer words have the run.
+    pub mark_support: u64,
     /// The most thresholds for the real marks at a run.
     pub cuts: usize,
 }
@@ -50,6 +52,8 @@ pub struct Split {
     pub size: u64,
     /// The words of its scope.
     pub total: u64,
+    /// How many times more its share varies than among independent traces, if rows come in groups.
+    pub design_effect: f64,
 }
 
 impl Split {
@@ -100,7 +104,15 @@ impl Cutter<'_> {
                 ((0..self.sample.len() as u32).filter(absent).collect(), self.total - size);
         }
         let (marks, total) = (MarkSet::Any, self.total);
-        let split = Split { marks, inside: 0..1, scope: None, about_missing: false, size, total };
+        let split = Split {
+            marks,
+            inside: 0..1,
+            scope: None,
+            about_missing: false,
+            size,
+            total,
+            design_effect: 1.0,
+        };
         let stops = vec![0, rows.len()];
         self.chain(tree.place(node), rows, stops, vec![split])
     }
@@ -155,6 +167,7 @@ impl Cutter<'_> {
             about_missing,
             size: words(&range),
             total: if about_missing { tree.count(node) } else { total },
+            design_effect: 1.0,
         };
         let splits = ranges.into_iter().map(|range| split(range, false));
         // Where first events lack their marks, having one would only mean not being first.

@@ -4,6 +4,8 @@
 //! So with probability 1 - alpha, every window that fails its test holds a true change, however
 //! many changes there are. One change is reported in each of a set of disjoint such windows, and
 //! placed there by its posterior. Nothing is resampled, and the time grows as the sample does.
+//!
+//! A sample with open rows is searched in several [`views`], which share alpha.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,6 +14,7 @@ use super::alarms::{Group, Proven, disjoint};
 use super::catalogue::catalogue;
 use super::chain::{Chain, Grain, Split};
 use super::dependence;
+use super::follow_up::{View, views};
 use super::placing::Placing;
 use super::series::Series;
 use crate::numeric::hypergeometric::Factorials;
@@ -19,7 +22,9 @@ use crate::stats::discrepancy::runs::tasks;
 use crate::util::error::ensure;
 use crate::{Job, Result, Sample};
 
-const GRAIN: Grain = Grain { support: 4, cuts: 9 };
+const GRAIN: Grain = Grain { support: 4, mark_support: 0, cuts: 9 };
+/// With fewer cases than this, their pieces are only allowed for as neighbours that are alike.
+const LEAST_CASES: usize = 10;
 
 /// A place at which the traces change.
 #[derive(Clone, Debug, PartialEq)]
@@ -67,7 +72,17 @@ pub fn search(sample: &Sample, alpha: f64, discount_bursts: bool, job: &Job) -> 
         "the sample is collapsed: its counts have lost the order of the traces, so read it without collapse"
     );
     let factorials = Factorials::new(sample.len());
-    let (mut groups, share) = scan(&sample.clone().sort_alphabets(), alpha, &factorials, job)?;
+    let cases = sample.whole_cases().filter(|cases| cases.len >= LEAST_CASES);
+    let cases: Option<Arc<[u32]>> = cases.map(|cases| cases.of_row.into());
+    let views = views(&sample.clone().sort_alphabets());
+    let all_rows: usize = views.iter().map(|view| view.sample.len()).sum();
+    let (mut groups, mut share) = (vec![], f64::MIN_POSITIVE);
+    for view in &views {
+        let part = view.sample.len() as f64 / all_rows as f64;
+        let (alarmed, largest) = scan(view, cases.as_ref(), part, alpha, &factorials, job)?;
+        groups.extend(alarmed);
+        share = share.max(largest);
+    }
     let nb_undiscounted = disjoint(&groups).len();
     if discount_bursts {
         dependence::discount(&mut groups, sample.len(), alpha, &factorials, job)?;
@@ -118,12 +133,17 @@ fn locate(
 }
 
 /// The groups of series that have alarms, and the largest share of alpha that any event has.
+///
+/// The view's events have this `part` of alpha together.
 fn scan(
-    sample: &Sample,
+    view: &View,
+    cases: Option<&Arc<[u32]>>,
+    part: f64,
     alpha: f64,
     factorials: &Factorials,
     job: &Job,
 ) -> Result<(Vec<Group>, f64)> {
+    let sample = &view.sample;
     let chains = catalogue(sample, GRAIN, job)?;
     // Each class of events has an equal share of alpha, so the few simple ones get most. Within a
     // class, rare events get less: they are many, and can show little.
@@ -135,17 +155,20 @@ fn scan(
         chain.splits.iter().for_each(|split| weights[class(chain, split)] += weight(split));
     }
     let nb_classes = weights.iter().filter(|&&weight| weight > 0.0).count() as f64;
-    let share =
-        |chain: &Chain, split: &Split| weight(split) / weights[class(chain, split)] / nb_classes;
+    let share = |chain: &Chain, split: &Split| {
+        part * weight(split) / weights[class(chain, split)] / nb_classes
+    };
     let shares = chains.iter().flat_map(|chain| chain.splits.iter().map(move |s| share(chain, s)));
-    let largest = shares.reduce(f64::max).unwrap_or(1.0);
+    let largest = shares.reduce(f64::max).unwrap_or(part);
 
     job.begin(chains.len() as u64);
     let size = |chain: &Chain| chain.rows.len() * chain.splits.len() + sample.len() / 8;
     let alarmed = job.map(tasks(&chains, size), |chains| {
         let mut alarmed = vec![];
         for chain in chains {
-            let mut series = all_series(chain, sample.len(), |split| share(chain, split));
+            let mut series = all_series(chain, view, |split| share(chain, split)).map(|series| {
+                Series { first_new: series.entry(view.first_new), cases: cases.cloned(), ..series }
+            });
             for splits in chain.splits.chunk_by(|a, b| a.is_threshold() && b.is_threshold()) {
                 job.check()?;
                 let group =
@@ -162,7 +185,7 @@ fn scan(
 /// The series of a chain's events, each along the rows of its own scope.
 fn all_series(
     chain: &Chain,
-    nb_rows: usize,
+    view: &View,
     share: impl Fn(&Split) -> f64,
 ) -> impl Iterator<Item = Series> {
     chain.splits.chunk_by(|a, b| a.scope == b.scope).flat_map(move |splits| {
@@ -170,11 +193,18 @@ fn all_series(
         let scope = chain.scope(&splits[0]);
         let mut entries: Vec<(u32, u32)> = scope.unwrap_or(&[]).iter().copied().zip(0..).collect();
         entries.sort_unstable();
-        let rows: Option<Arc<[u32]>> = scope.map(|_| entries.iter().map(|entry| entry.0).collect());
+        let in_sample = |row: u32| view.rows.as_ref().map_or(row, |rows| rows[row as usize]);
+        let rows: Option<Arc<[u32]>> =
+            scope.map(|_| entries.iter().map(|entry| in_sample(entry.0)).collect());
         let shares: Vec<f64> = splits.iter().map(&share).collect();
         splits.iter().zip(shares).map(move |(split, share)| {
             if rows.is_none() {
-                return Series::new(None, nb_rows, chain.rows.clone(), share);
+                return Series::new(
+                    view.rows.clone(),
+                    view.sample.len(),
+                    chain.rows.clone(),
+                    share,
+                );
             }
             let inside = chain.stops[split.inside.start]..chain.stops[split.inside.end];
             let rarer_inside = 2 * split.size <= split.total;

@@ -4,47 +4,27 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 
 use super::catalogue::catalogue;
-use super::chain::Grain;
-use super::folding::{Candidate, Finding, fold};
+use super::chain::{Chain, Grain, Split};
+use super::difference::{Difference, describe};
+use super::folding::{Candidate, fold};
+use super::follow_up::equally_watched;
 use super::permutations::Pool;
+use super::sessions::{design_effect, measure_design_effects};
+use crate::data::sample::Groups;
 use crate::stats::discrepancy::runs::tasks;
-use crate::stats::discrepancy::{Counts, Event, MarkSet, Totals, comparable};
+use crate::stats::discrepancy::{Counts, comparable};
 use crate::util::error::ensure;
-use crate::{Alphabet, Error, Job, Result, Sample, Symbol};
+use crate::{Alphabet, Error, Job, Result, Sample};
 
 /// The most words in both samples together.
 pub const MAX_WORDS: u64 = u32::MAX as u64;
 /// The most thresholds for the real marks at a run.
 const CUTS: usize = 23;
-/// The example rows of a difference, on each side.
-const EXAMPLES: usize = 3;
+/// The marks at a longer run are tested if its words are as many as this share of the smaller sample.
+/// A fixed number would let the events multiply faster than the words do.
+const MARK_SHARE: f64 = 0.004;
 /// Scores this close are tied: equal tables can round differently when they are mirrored.
 const TIE: f64 = 1e-9;
-/// Real marks that are under this share of a whole word's matter less.
-const MINOR: f64 = 0.01;
-
-/// One way in which two samples differ.
-#[derive(Clone, Debug)]
-pub struct Difference {
-    /// The event.
-    pub event: Event,
-    /// The words of each sample that are in it.
-    pub counts: Counts,
-    /// The words of each sample that it was tested among: all, or those with a mark at its run.
-    pub scope: Counts,
-    /// Whether those are just the words with a mark at its run.
-    pub among_marked: bool,
-    /// The chance that any event would score as high if the samples had one source.
-    pub pvalue: f64,
-    /// How much it matters: the gap within its scope, times the share of the words in that scope.
-    /// For real marks that are a minor part of a word's, it falls with the root of their size.
-    pub importance: f64,
-    /// The factor of `importance` that is for the size of the marks.
-    pub weight: f64,
-    /// The first rows in the event of the sample that has more of it, and the first rows that
-    /// are not in it (though in its scope) of the other.
-    pub examples: [Vec<usize>; 2],
-}
 
 /// The outcome of [`compare`].
 #[derive(Clone, Debug)]
@@ -67,7 +47,9 @@ pub struct Comparison {
 
 /// Tests whether `a` and `b` have one source, by dealing their words to two sides at random.
 ///
-/// The result depends on neither the order of the rows nor on whether repeats are counted.
+/// The pieces of one case are dealt together. If rows are open, both sides are first cut so that they
+/// were watched for equally long. With neither, the result depends neither on the order of the rows nor
+/// on whether repeats are counted.
 ///
 /// ```
 /// use pdfalearn::stats::changes::compare;
@@ -90,6 +72,32 @@ pub fn compare(
 ) -> Result<Comparison> {
     ensure!(0.0 < alpha && alpha < 1.0, "alpha must be strictly between 0 and 1, not {alpha}");
     let samples = comparable(a, b)?;
+    let Some(watched) = equally_watched(&samples)? else {
+        return test(&samples, nb_resamples, alpha, seed, job);
+    };
+    let samples = watched.each_ref().map(|side| side.sample.clone());
+    ensure!(
+        samples.iter().all(|sample| !sample.is_empty()),
+        "the samples cannot be compared: one's cases were cut off before the other's got as far"
+    );
+    let mut comparison = test(&samples, nb_resamples, alpha, seed, job)?;
+    for difference in &mut comparison.differences {
+        for (examples, side) in difference.examples.iter_mut().zip(&watched) {
+            examples.iter_mut().for_each(|row| *row = side.rows[*row]);
+            examples.dedup();
+        }
+    }
+    Ok(comparison)
+}
+
+/// The permutation test of two samples over the same alphabets, whose rows were watched alike.
+fn test(
+    samples: &[Sample; 2],
+    nb_resamples: usize,
+    alpha: f64,
+    seed: u64,
+    job: &Job,
+) -> Result<Comparison> {
     let sizes = samples.each_ref().map(Sample::total);
     if sizes[0] + sizes[1] > MAX_WORDS {
         return Err(Error::Limit(format!(
@@ -97,13 +105,23 @@ pub fn compare(
             sizes[0] + sizes[1]
         )));
     }
-    let (pooled, sides) = pool(&samples)?;
-    let chains = catalogue(&pooled, Grain { support: support(sizes), cuts: CUTS }, job)?;
+    let Pooled { sample: pooled, sides, groups } = Pooled::new(samples)?;
+    let mark_support = (sizes[0].min(sizes[1]) as f64 * MARK_SHARE) as u64;
+    let mut chains =
+        catalogue(&pooled, Grain { support: support(sizes), mark_support, cuts: CUTS }, job)?;
+    drop_hopeless_events(&mut chains, sizes);
     // Dealing to the smaller side makes the result the same whichever sample comes first.
     let smaller = usize::from(sizes[1] < sizes[0]);
     let counts: Vec<u32> = sides.iter().map(|[a, b]| (a + b) as u32).collect();
     let observed: Vec<u32> = sides.iter().map(|counts| counts[smaller] as u32).collect();
-    let pool = Pool { counts: &counts, side: sizes[smaller] as u32, chains: &chains };
+    let mut perfect_effect = 1.0;
+    if let Some((groups, _)) = &groups {
+        measure_design_effects(&mut chains, &pooled, groups, job)?;
+        let one_side = (0..pooled.len() as u32).filter(|&row| observed[row as usize] > 0);
+        perfect_effect = design_effect(&pooled, groups, one_side);
+    }
+    let groups = groups.as_ref().map(|(groups, sizes)| (groups, sizes[smaller] as u32));
+    let pool = Pool { counts: &counts, side: sizes[smaller] as u32, chains: &chains, groups };
 
     let mut null = pool.null_scores(nb_resamples, seed, job)?;
     null.sort_unstable_by(f64::total_cmp);
@@ -127,13 +145,13 @@ pub fn compare(
     let bar = null.iter().copied().rfind(|&score| pvalue(score) > alpha).unwrap_or(0.0);
     let findings = fold(&pooled, &sides, &candidates, bar, job)?;
     let mut differences = job.map(findings, |finding| {
-        Ok(describe(&samples, &pooled, &sides, pvalue(finding.score), finding))
+        Ok(describe(samples, &pooled, &sides, pvalue(finding.score), finding))
     })?;
     differences.sort_by(|a, b| b.importance.total_cmp(&a.importance));
     Ok(Comparison {
         statistic: best.sqrt(),
         pvalue: pvalue(best),
-        perfect_pvalue: pvalue(pool.perfect_score()),
+        perfect_pvalue: pvalue(pool.perfect_score() / perfect_effect),
         null_distribution: null.iter().map(|score| score.sqrt()).collect(),
         differences,
         alphabet: pooled.alphabet().clone(),
@@ -141,81 +159,87 @@ pub fn compare(
     })
 }
 
-/// The distinct rows of both samples in a fixed order, and each one's words on each side.
-fn pool([a, b]: &[Sample; 2]) -> Result<(Sample, Vec<Counts>)> {
-    let first = a.collapse();
-    let both = first.concat(&b.collapse())?;
-    let marks = |row| {
-        let key = |&mark: &f64| (!mark.is_nan()).then_some((mark + 0.0).to_bits());
-        both.word_marks(row).iter().map(key)
-    };
-    let order = |&i: &usize, &j: &usize| {
-        both.word(i).cmp(both.word(j)).then_with(|| marks(i).cmp(marks(j)))
-    };
-    let mut rows: Vec<usize> = (0..both.len()).collect();
-    rows.sort_unstable_by(order);
-    let (mut distinct, mut sides) = (vec![], vec![]);
-    for equal in rows.chunk_by(|i, j| order(i, j) == Ordering::Equal) {
-        let mut counts = [0, 0];
-        equal.iter().for_each(|&row| counts[usize::from(row >= first.len())] += both.count(row));
-        distinct.push(equal[0]);
-        sides.push(counts);
+/// The distinct rows of two samples, in a fixed order.
+struct Pooled {
+    sample: Sample,
+    /// Each row's words on each side.
+    sides: Vec<Counts>,
+    /// The groups that are dealt whole, if any, and how many each side has. Only rows of one group
+    /// were merged.
+    groups: Option<(Groups, [usize; 2])>,
+}
+
+impl Pooled {
+    fn new(samples: &[Sample; 2]) -> Result<Self> {
+        let groups = samples.each_ref().map(Sample::independent_groups);
+        let is_grouped = groups.iter().any(Option::is_some);
+        let [a, b] = samples.each_ref().map(|sample| match is_grouped {
+            true => sample.without_times(),
+            false => sample.collapse(),
+        });
+        let groups = is_grouped.then(|| {
+            let [first, second] = groups;
+            let first = first.unwrap_or_else(|| Groups::singletons(a.len()));
+            let second = second.unwrap_or_else(|| Groups::singletons(b.len()));
+            let shifted = second.of_row.iter().map(|group| group + first.len as u32);
+            let of_row: Vec<u32> = first.of_row.iter().copied().chain(shifted).collect();
+            (of_row, [first.len, second.len])
+        });
+        let both = a.concat(&b)?;
+        let marks = |row| {
+            let key = |&mark: &f64| (!mark.is_nan()).then_some((mark + 0.0).to_bits());
+            both.word_marks(row).iter().map(key)
+        };
+        let group = |row: usize| groups.as_ref().map_or(0, |(of_row, _)| of_row[row]);
+        let order = |&i: &usize, &j: &usize| {
+            let by_marks = both.word(i).cmp(both.word(j)).then_with(|| marks(i).cmp(marks(j)));
+            by_marks.then_with(|| group(i).cmp(&group(j)))
+        };
+        let mut rows: Vec<usize> = (0..both.len()).collect();
+        rows.sort_unstable_by(order);
+        let (mut distinct, mut sides) = (vec![], vec![]);
+        for equal in rows.chunk_by(|i, j| order(i, j) == Ordering::Equal) {
+            let mut counts = [0, 0];
+            equal.iter().for_each(|&row| counts[usize::from(row >= a.len())] += both.count(row));
+            distinct.push(equal[0]);
+            sides.push(counts);
+        }
+        let sample =
+            both.select(&distinct)?.with_counts(sides.iter().map(|[a, b]| a + b).collect())?;
+        let groups = groups.as_ref().map(|&(_, sizes)| {
+            let of_row = distinct.iter().map(|&row| group(row)).collect();
+            (Groups { of_row, len: sizes[0] + sizes[1] }, sizes)
+        });
+        Ok(Self { sample, sides, groups })
     }
-    let counts = sides.iter().map(|[a, b]| a + b).collect();
-    Ok((both.select(&distinct)?.with_counts(counts)?, sides))
+}
+
+/// Minus the binary logarithm of the chance that a word is dealt to the smaller side.
+fn bits_per_word([a, b]: Counts) -> f64 {
+    libm::log2((a + b) as f64 / a.min(b) as f64)
 }
 
 /// The fewest words that could make an event stand out: by all being on the smaller side.
-fn support([a, b]: Counts) -> u64 {
-    let total = (a + b) as f64;
-    let bits_per_word = libm::log2(total / a.min(b) as f64);
+fn support(sizes: Counts) -> u64 {
     // Six bits are a chance of 1 in 64. Tiny samples cannot offer that many.
-    (((total / 8.0).min(6.0) / bits_per_word).ceil() as u64).max(1)
+    let bits = ((sizes[0] + sizes[1]) as f64 / 8.0).min(6.0);
+    ((bits / bits_per_word(sizes)).ceil() as u64).max(1)
 }
 
-fn describe(
-    samples: &[Sample; 2],
-    pooled: &Sample,
-    sides: &[Counts],
-    pvalue: f64,
-    Finding { event, scope, .. }: Finding,
-) -> Difference {
-    let among_marked = scope.as_ref().is_some_and(|marks| *marks != MarkSet::Any);
-    let around = scope.map(|marks| Event { marks, ..event.clone() });
-    let in_scope = |sample, row| around.as_ref().is_none_or(|around| around.holds(sample, row));
-    let count = |holds: &dyn Fn(usize) -> bool| {
-        let rows = (0..pooled.len()).filter(|&row| holds(row));
-        rows.fold([0, 0], |[a, b], row| [a + sides[row][0], b + sides[row][1]])
+/// Drops the events that are too rare to stand out among so many others (after Tarone, 1990).
+///
+/// They are most of the events of a large alphabet. Dropping them saves time, and costs no power.
+fn drop_hopeless_events(chains: &mut Vec<Chain>, sizes: Counts) {
+    let rarer = |split: &Split| split.size.min(split.total - split.size);
+    let mut supports: Vec<u64> = chains.iter().flat_map(|c| c.splits.iter().map(rarer)).collect();
+    supports.sort_unstable();
+    let is_hopeless = |&least: &u64| {
+        let rivals = supports.len() - supports.partition_point(|&support| support <= least);
+        rivals as f64 > libm::exp2(least as f64 * bits_per_word(sizes))
     };
-    let (counts, scope) =
-        (count(&|row| event.holds(pooled, row)), count(&|row| in_scope(pooled, row)));
-    let examples = [0, 1].map(|side| {
-        let (sample, leads) = (&samples[side], Totals(scope).leader(counts) == Some(side));
-        let typical = |&row: &usize| event.holds(sample, row) == leads && in_scope(sample, row);
-        (0..sample.len()).filter(typical).take(EXAMPLES).collect()
-    });
-    let [a, b] = [0, 1].map(|side| counts[side] as f64 / scope[side] as f64);
-    let covered = (scope[0] + scope[1]) as f64 / pooled.total() as f64;
-    let weight = weight_of_marks(pooled, &event);
-    let importance = (a - b).abs() * covered * weight;
-    Difference { event, counts, scope, among_marked, pvalue, importance, weight, examples }
-}
-
-/// 1, unless `event` cuts real marks whose symbol has, on average, a minor part of a word's marks.
-fn weight_of_marks(sample: &Sample, event: &Event) -> f64 {
-    if !matches!(event.marks, MarkSet::AtMost(threshold) if threshold.is_finite()) {
-        return 1.0;
-    }
-    let (mut own, mut nb_own, mut all) = (0.0, 0.0, 0.0);
-    for (row, word) in sample.words().enumerate() {
-        let count = sample.count(row) as f64;
-        let steps = word.iter().chain([&Symbol::END]).zip(sample.word_marks(row));
-        for (symbol, mark) in steps.filter(|step| !step.1.is_nan()) {
-            all += count * mark.abs();
-            if Some(symbol) == event.symbols.last() {
-                (own, nb_own) = (own + count * mark.abs(), nb_own + count);
-            }
-        }
-    }
-    (own / nb_own / (MINOR * all / sample.total() as f64)).sqrt().min(1.0)
+    // An event that tells the sides apart perfectly always stays.
+    let smaller = sizes[0].min(sizes[1]);
+    let least = (1..smaller).find(|least| !is_hopeless(least)).unwrap_or(smaller);
+    chains.iter_mut().for_each(|chain| chain.splits.retain(|split| rarer(split) >= least));
+    chains.retain(|chain| !chain.splits.is_empty());
 }

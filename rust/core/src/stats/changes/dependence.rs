@@ -11,6 +11,7 @@ use std::ops::Range;
 
 use super::alarms::{Group, disjoint};
 use super::series::Disjoint;
+use crate::numeric::dispersion::VarianceRatio;
 use crate::numeric::hypergeometric::Factorials;
 use crate::{Job, Result};
 
@@ -42,35 +43,16 @@ struct Pair {
     variance: f32,
 }
 
-/// A variance over that of independent traces.
-struct Ratio {
-    value: f64,
-    /// Satterthwaite's degrees of freedom.
-    freedom: f64,
-}
-
-impl Ratio {
-    fn new(pairs: impl Iterator<Item = Pair>) -> Option<Self> {
-        let (mut squares, mut variance, mut spread) = (0.0, 0.0, 0.0);
-        for pair in pairs {
-            squares += f64::from(pair.square);
-            variance += f64::from(pair.variance);
-            spread += f64::from(pair.variance).powi(2);
-        }
-        let freedom = variance * variance / (OVERLAP * spread);
-        (freedom >= LEAST_FREEDOM).then(|| Self { value: squares / variance, freedom })
+/// The variance ratio that these pairs show, with Satterthwaite's degrees of freedom, if those suffice.
+fn variance_ratio(pairs: impl Iterator<Item = Pair>) -> Option<VarianceRatio> {
+    let (mut squares, mut variance, mut spread) = (0.0, 0.0, 0.0);
+    for pair in pairs {
+        squares += f64::from(pair.square);
+        variance += f64::from(pair.variance);
+        spread += f64::from(pair.variance).powi(2);
     }
-
-    /// The standard errors by which it is above 1, by Wilson and Hilferty's cube root.
-    fn z_score(&self) -> f64 {
-        let variance = 2.0 / (9.0 * self.freedom);
-        (libm::cbrt(self.value) - 1.0 + variance) / variance.sqrt()
-    }
-
-    /// One standard error more, since the least of many estimates would otherwise decide.
-    fn upper(&self) -> f64 {
-        self.value * (1.0 + (2.0 / self.freedom).sqrt())
-    }
+    let freedom = variance * variance / (OVERLAP * spread);
+    (freedom >= LEAST_FREEDOM).then(|| VarianceRatio { value: squares / variance, freedom })
 }
 
 /// Discounts the groups that are witnesses of a change, until no other takes their place.
@@ -128,8 +110,8 @@ fn measure(group: &mut Group, least: f64, alpha: f64, factorials: &Factorials) -
         }
         nb_changes = changes.len();
         let ratio =
-            |(block, pairs): &(usize, Vec<Pair>)| Ratio::new(between(pairs, *block, &changes));
-        let ratios: Vec<Ratio> = pairs.iter().map_while(ratio).collect();
+            |(block, pairs): &(usize, Vec<Pair>)| variance_ratio(between(pairs, *block, &changes));
+        let ratios: Vec<VarianceRatio> = pairs.iter().map_while(ratio).collect();
         for (ratio, &(block, _)) in ratios.iter().zip(&pairs) {
             if let Some(needed) = needed_z_score(block, len) {
                 is_dependent |= ratio.z_score() > needed;
@@ -157,18 +139,19 @@ fn needed_z_score(block: usize, len: usize) -> Option<f64> {
 
 /// The ratios for blocks of 2, 4, 8… entries, without end.
 ///
+/// Each is a standard error above its estimate, since the least of many estimates would otherwise decide.
 /// Past those that were measured, the last growth goes on, and its logarithm halves at each step.
 /// That is how the ratio of an AR(1) process nears its limit.
-fn estimates(ratios: &[Ratio]) -> impl Iterator<Item = f64> {
+fn estimates(ratios: &[VarianceRatio]) -> impl Iterator<Item = f64> {
     // Blocks of one entry have a ratio of 1. The growth is the mean of the last two steps.
     let values: Vec<f64> = [1.0].into_iter().chain(ratios.iter().map(|it| it.value)).collect();
     let steps = ratios.len().min(2);
     let growth = values[ratios.len()] / values[ratios.len() - steps].max(1.0);
     let growth = if steps == 2 { growth.sqrt() } else { growth }.clamp(1.0, 2.0);
-    let last = (ratios.last().map_or(1.0, Ratio::upper), growth);
+    let last = (ratios.last().map_or(1.0, |ratio| ratio.upper()), growth);
     let next = |&(estimate, growth): &(f64, f64)| Some((estimate * growth.sqrt(), growth.sqrt()));
     let beyond = std::iter::successors(next(&last), next).map(|(estimate, _)| estimate);
-    ratios.iter().map(Ratio::upper).chain(beyond)
+    ratios.iter().map(|ratio| ratio.upper()).chain(beyond)
 }
 
 /// The pairs of blocks of one size, summed over the group. Pair `i` starts at `i * block / 2`.

@@ -213,7 +213,10 @@ pub fn fold(
         });
         cells.sort_unstable_by_key(|(findings, _)| findings & related);
         let agreeing = cells.chunk_by(|a, b| a.0 & related == b.0 & related);
-        if stands_alone || related == 0 || stratified(agreeing.map(total)) > bar {
+        if stands_alone
+            || related == 0
+            || stratified(agreeing.map(total)) > bar * split.design_effect
+        {
             strata.split(findings.len(), chain.inside(split));
             findings.push(finding);
         }

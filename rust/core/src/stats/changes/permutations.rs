@@ -3,12 +3,15 @@
 //! Many deals run side by side, one in each lane of a vector. An event's counts in all of them
 //! then cost one vector addition per distinct word. Rows are dealt and summed a [`Block`] at a time.
 
+use std::ops::Range;
+
 use bytemuck::Zeroable;
 use multiversion::multiversion;
 use rand::Rng;
 
 use super::chain::{Chain, Split};
 use super::sums::{Block, Count, LANES, Lanes, blocks_of};
+use crate::data::sample::Groups;
 use crate::numeric::contingency::TwoByTwo;
 use crate::numeric::hypergeometric;
 use crate::util::job::blocks;
@@ -49,9 +52,22 @@ pub struct Pool<'a> {
     /// How many of all the words are dealt to the first side.
     pub side: u32,
     pub chains: &'a [Chain],
+    /// Groups of rows that are dealt whole, with the number of them that go to the first side.
+    pub groups: Option<(&'a Groups, u32)>,
+}
+
+/// What an event's score is multiplied by.
+#[inline]
+fn trust(chain: &Chain, split: &Split) -> f64 {
+    TRUST[chain.complexity()] / split.design_effect
 }
 
 impl Pool<'_> {
+    /// The most words that a deal can give to the first side.
+    fn largest_side(&self) -> u32 {
+        if self.groups.is_some() { u32::MAX } else { self.side }
+    }
+
     /// The table of an event, given the first side's words before each stop of its chain.
     #[inline]
     fn table(&self, split: &Split, before: impl Fn(usize) -> u32) -> TwoByTwo {
@@ -71,7 +87,7 @@ impl Pool<'_> {
             before.push(rows.fold(before[before.len() - 1], |sum, &row| sum + dealt[row as usize]));
         }
         let score = |split| self.table(split, |stop| before[stop]).score();
-        chain.splits.iter().map(|split| TRUST[chain.complexity()] * score(split)).collect()
+        chain.splits.iter().map(|split| trust(chain, split) * score(split)).collect()
     }
 
     /// The least score of an event that has all the words of one side, and no others.
@@ -83,7 +99,7 @@ impl Pool<'_> {
 
     /// The largest score in each of `nb_deals` random deals.
     pub fn null_scores(&self, nb_deals: usize, seed: u64, job: &Job) -> Result<Vec<f64>> {
-        let most = self.counts.iter().copied().max().unwrap_or(0).min(self.side);
+        let most = self.counts.iter().copied().max().unwrap_or(0).min(self.largest_side());
         if most <= u16::MAX.into() {
             self.resample::<u16>(nb_deals, seed, job)
         } else {
@@ -92,7 +108,7 @@ impl Pool<'_> {
     }
 
     fn resample<C: Count>(&self, nb_deals: usize, seed: u64, job: &Job) -> Result<Vec<f64>> {
-        let row_blocks = blocks_of::<C>(self.counts, self.side, self.chains, job)?;
+        let row_blocks = blocks_of::<C>(self.counts, self.largest_side(), self.chains, job)?;
         let steps: usize = row_blocks.iter().map(Block::steps).sum();
         let most_rows = row_blocks.iter().map(|block| block.rows.len()).max().unwrap_or(0);
         let nb_pieces = self.chains.iter().map(|chain| chain.stops.len() - 1).sum();
@@ -107,13 +123,14 @@ impl Pool<'_> {
                 let mut dealt = vec![Lanes::<C>::zeroed(); 2 * most_rows];
                 let mut sums = memory::zeros::<Lanes<u32>>(nb_pieces, "the resamples")?;
                 for (index, best) in indices.zip(batches) {
-                    let mut dealer = Dealer::new(self, random::stream(seed, index as u64));
+                    let stream = random::stream(seed, index as u64);
+                    let mut deals = Deals::new(self, stream);
                     for block in &row_blocks {
                         job.check()?;
-                        deal(&mut dealer, &self.counts[block.rows.clone()], &mut dealt);
+                        deals.deal(self.counts, block.rows.clone(), &mut dealt);
                         block.add_to(&mut sums, &mut dealt);
                     }
-                    *best = largest_scores(self, &mut sums);
+                    *best = largest_scores(self, &mut sums, deals.sides(self));
                     job.advance(1);
                 }
                 Ok(())
@@ -124,7 +141,53 @@ impl Pool<'_> {
     }
 }
 
-/// A deal in each lane, part of the way through the rows.
+/// A deal in each lane: of single words, or of whole groups of rows.
+#[expect(clippy::large_enum_variant, reason = "a task has just one")]
+enum Deals<'a> {
+    Words(Dealer),
+    Groups {
+        of_row: &'a [u32],
+        /// For each group, 1 where it is on the first side.
+        on_side: Vec<Lanes<u16>>,
+        /// The words that the first side has got so far.
+        sides: Lanes<u32>,
+    },
+}
+
+impl<'a> Deals<'a> {
+    fn new(pool: &Pool<'a>, stream: Stream) -> Self {
+        let Some((groups, side)) = pool.groups else {
+            return Self::Words(Dealer::new(pool.counts.iter().sum(), pool.side, stream));
+        };
+        let mut on_side = vec![Lanes::zeroed(); groups.len];
+        deal(&mut Dealer::new(groups.len as u32, side, stream), &vec![1; groups.len], &mut on_side);
+        Self::Groups { of_row: &groups.of_row, on_side, sides: Lanes::zeroed() }
+    }
+
+    /// Writes the first side's words of each of the next `rows`.
+    fn deal<C: Count>(&mut self, counts: &[u32], rows: Range<usize>, dealt: &mut [Lanes<C>]) {
+        match self {
+            Self::Words(dealer) => deal(dealer, &counts[rows], dealt),
+            Self::Groups { of_row, on_side, sides } => {
+                for (row, dealt) in rows.zip(dealt) {
+                    let on_side = on_side[of_row[row] as usize].0;
+                    dealt.0 = on_side.map(|is_on| C::narrow(counts[row] * u32::from(is_on)));
+                    sides.add(dealt);
+                }
+            }
+        }
+    }
+
+    /// The words of the first side, once all the rows are dealt.
+    fn sides(&self, pool: &Pool<'_>) -> [u32; LANES] {
+        match self {
+            Self::Words(_) => [pool.side; LANES],
+            Self::Groups { sides, .. } => sides.0,
+        }
+    }
+}
+
+/// A deal of single words in each lane, part of the way through the rows.
 struct Dealer {
     stream: Stream,
     streams: LaneStreams,
@@ -135,9 +198,9 @@ struct Dealer {
 }
 
 impl Dealer {
-    fn new(pool: &Pool<'_>, mut stream: Stream) -> Self {
+    fn new(words: u32, side: u32, mut stream: Stream) -> Self {
         let streams = LaneStreams::new(&mut stream);
-        Self { stream, streams, places: [pool.side; LANES], words: pool.counts.iter().sum() }
+        Self { stream, streams, places: [side; LANES], words }
     }
 }
 
@@ -166,7 +229,7 @@ fn deal<C: Count>(dealer: &mut Dealer, counts: &[u32], dealt: &mut [Lanes<C>]) {
 
 /// The largest score in each lane, given the first side's words in each piece. It clears those.
 #[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq", "x86_64+avx2"))]
-fn largest_scores(pool: &Pool<'_>, pieces: &mut [Lanes<u32>]) -> [f64; LANES] {
+fn largest_scores(pool: &Pool<'_>, pieces: &mut [Lanes<u32>], sides: [u32; LANES]) -> [f64; LANES] {
     let most_stops = pool.chains.iter().map(|chain| chain.stops.len()).max().unwrap_or(0);
     let (mut best, mut sums) = ([0.0; LANES], vec![Lanes::<u32>::zeroed(); most_stops]);
     let mut pieces = pieces.iter_mut();
@@ -177,10 +240,10 @@ fn largest_scores(pool: &Pool<'_>, pieces: &mut [Lanes<u32>]) -> [f64; LANES] {
             (*before, *piece) = (sum, Lanes::zeroed());
         }
         let before = |stop: usize| sums[stop].0;
-        let trust = TRUST[chain.complexity()];
         for split in &chain.splits {
+            let trust = trust(chain, split);
             let [start, end] = [before(split.inside.start), before(split.inside.end)];
-            let side = split.scope.map_or([pool.side; LANES], before);
+            let side = split.scope.map_or(sides, before);
             let (event, total) = (split.size as f64, split.total as f64);
             let table = |lane: usize| {
                 let cell = f64::from(end[lane].wrapping_sub(start[lane]));

@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use multiversion::multiversion;
 
+use super::sessions::evidence_among_cases;
 use crate::numeric::hypergeometric::Factorials;
 
 /// The blocks in a window's two parts. The lopsided ones see short bursts, and changes near an end.
@@ -55,12 +56,24 @@ pub struct Series {
     /// What log p-values are divided by, for windows with parts of up to 1, 2, 4… entries. The last
     /// serves all larger windows too. There are none for independent traces.
     pub discounts: Vec<f64>,
+    /// Only windows that reach this entry are tested.
+    pub first_new: usize,
+    /// The case of each of the sample's rows, if they are pieces of many.
+    pub cases: Option<Arc<[u32]>>,
 }
 
 impl Series {
     /// A series of independent traces.
     pub fn new(rows: Option<Arc<[u32]>>, len: usize, hits: Vec<u32>, share: f64) -> Self {
-        Self { rows, len, hits, log_share: libm::log(share), discounts: vec![] }
+        Self {
+            rows,
+            len,
+            hits,
+            log_share: libm::log(share),
+            discounts: vec![],
+            first_new: 0,
+            cases: None,
+        }
     }
 
     /// The row of an entry.
@@ -69,7 +82,7 @@ impl Series {
     }
 
     /// The entries before a row.
-    fn entry(&self, row: usize) -> usize {
+    pub fn entry(&self, row: usize) -> usize {
         self.rows.as_ref().map_or(row, |rows| rows.partition_point(|&own| (own as usize) < row))
     }
 
@@ -104,7 +117,9 @@ impl Series {
 
     /// The logarithm of each window's share of alpha, at one scale.
     fn log_level(&self, block: usize) -> f64 {
-        let windows = SHAPES.len() * self.scales().count() * ((self.len - 1) / block).max(1);
+        let too_early = (self.first_new / block).saturating_sub(REACH);
+        let cuts = ((self.len - 1) / block).saturating_sub(too_early).max(1);
+        let windows = SHAPES.len() * self.scales().count() * cuts;
         self.log_share - libm::log(windows as f64)
     }
 
@@ -118,6 +133,17 @@ impl Series {
         let hits = parts(window.map(|entry| self.hits_before(entry)));
         let sizes = parts(window);
         factorials.log_pvalue(hits, sizes) / self.discount(sizes[0].max(sizes[1]))
+    }
+
+    /// What remains of a window's `log_pvalue` once the pieces of each case are taken together.
+    fn among_cases(&self, [start, cut, end]: [usize; 3], log_pvalue: f64) -> f64 {
+        let Some(cases) = &self.cases else { return log_pvalue };
+        let rows = |entries: Range<usize>| {
+            entries.clone().map(|entry| cases[self.row(entry)]).zip(self.are_hits(entries))
+        };
+        // Bursts and cases often explain the same variation, so only the larger discount counts.
+        let nats = -log_pvalue * self.discount((cut - start).max(end - cut));
+        log_pvalue.max(-evidence_among_cases(nats, [start..cut, cut..end], rows))
     }
 
     /// Disjoint ranges of entries in which the event's share is proven to change, narrowest preferred.
@@ -135,14 +161,27 @@ impl Series {
                 // Pearson's statistic is seldom below minus the log p-value, and a miss is safe.
                 for cut in screen(&before, self.len, block, shape, bar) {
                     let window @ [start, _, end] = self.window(block, cut, shape);
-                    if !found.overlaps(&(start..end)) {
-                        alarms.push((start..end, self.log_pvalue(window, factorials)));
+                    if end > self.first_new && !found.overlaps(&(start..end)) {
+                        alarms.push((window, self.log_pvalue(window, factorials)));
                     }
                 }
             }
             alarms.retain(|&(_, log_pvalue)| log_pvalue <= -needed);
-            alarms.sort_by(|a, b| a.0.len().cmp(&b.0.len()).then(a.1.total_cmp(&b.1)));
-            alarms.into_iter().for_each(|(window, _)| _ = found.offer(window));
+            let width = |&([start, _, end], _): &([usize; 3], f64)| end - start;
+            alarms.sort_by(|a, b| width(a).cmp(&width(b)).then(a.1.total_cmp(&b.1)));
+            for same_width in alarms.chunk_by(|a, b| width(a) == width(b)) {
+                // Grouping a window by case takes a pass over it, so of those that overlap only the
+                // clearest is tried.
+                let mut tried = Disjoint::default();
+                for &(window @ [start, _, end], log_pvalue) in same_width {
+                    if !found.overlaps(&(start..end))
+                        && tried.offer(start..end)
+                        && self.among_cases(window, log_pvalue) <= -needed
+                    {
+                        found.offer(start..end);
+                    }
+                }
+            }
         }
         found.ranges().collect()
     }
@@ -180,13 +219,18 @@ impl Series {
         let mut least: f64 = 0.0;
         for block in self.scales() {
             let (level, last) = (self.log_level(block), (self.len - 1) / block);
+            let mut windows = vec![];
             for shape @ [left, right] in SHAPES {
                 for cut in (at / block).saturating_sub(right).max(1)..=last.min(at / block + left) {
                     let window @ [start, _, end] = self.window(block, cut, shape);
-                    if low <= start && start < at && at < end && end <= high {
-                        least = least.min(self.log_pvalue(window, factorials) - level);
+                    if low <= start && start < at && at.max(self.first_new) < end && end <= high {
+                        windows.push((window, self.log_pvalue(window, factorials)));
                     }
                 }
+            }
+            let clearest = windows.into_iter().min_by(|a, b| a.1.total_cmp(&b.1));
+            if let Some((window, log_pvalue)) = clearest.filter(|it| it.1 - level < least) {
+                least = least.min(self.among_cases(window, log_pvalue) - level);
             }
         }
         least

@@ -99,6 +99,19 @@ impl Block {
         }
         self.parts.push((piece, (self.terms.len() - known) as u32));
     }
+
+    /// Orders the parts by their number of terms. In a large sample most parts are short, and the end
+    /// of each one's loop would otherwise be mispredicted.
+    fn sort_parts(&mut self) {
+        let mut rest = &self.terms[..];
+        let with_terms = |&(piece, nb_terms): &(u32, u32)| {
+            (piece, rest.split_off(..nb_terms as usize).unwrap_or_default())
+        };
+        let mut parts: Vec<(u32, &[u16])> = self.parts.iter().map(with_terms).collect();
+        parts.sort_by_key(|(_, terms)| terms.len());
+        self.parts = parts.iter().map(|&(piece, terms)| (piece, terms.len() as u32)).collect();
+        self.terms = parts.iter().flat_map(|(_, terms)| *terms).copied().collect();
+    }
 }
 
 /// The blocks of rows with these `counts`. In none can `side` words overflow a `C`.
@@ -137,6 +150,7 @@ pub fn blocks_of<C: Count>(
             rest = &rest[inside..];
         }
     }
+    blocks.iter_mut().for_each(Block::sort_parts);
     Ok(blocks)
 }
 

@@ -40,16 +40,20 @@ pub struct Event {
 impl Event {
     /// Whether a row is in the event. The sample must be over the event's alphabet.
     pub fn holds(&self, sample: &Sample, row: usize) -> bool {
+        self.symbols.is_empty() || self.mark(sample, row).is_some_and(|x| self.marks.contains(x))
+    }
+
+    /// The mark that ends the run's first occurrence in a row, which may be NaN; `None` without the run.
+    pub fn mark(&self, sample: &Sample, row: usize) -> Option<f64> {
         let word = sample.word(row);
         let start = match self.symbols.split_last() {
-            None => return true,
+            None => None,
             Some((&Symbol::END, run)) => word.ends_with(run).then(|| word.len() - run.len()),
             Some(_) if self.at_start => word.starts_with(&self.symbols).then_some(0),
             Some(_) => word.windows(self.symbols.len()).position(|run| run == self.symbols),
         };
-        start.filter(|&start| start == 0 || !self.at_start).is_some_and(|start| {
-            self.marks.contains(mark_at(sample, row, start + self.symbols.len() - 1))
-        })
+        let start = start.filter(|&start| start == 0 || !self.at_start)?;
+        Some(mark_at(sample, row, start + self.symbols.len() - 1))
     }
 }
 

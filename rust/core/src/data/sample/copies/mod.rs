@@ -11,13 +11,16 @@ mod ngram;
 mod tests;
 
 use estimate::Copying;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Sample;
+use super::{Marks, Sample, Times};
+use crate::util::random;
 use crate::{Job, Result};
 
 /// The most distinct traces that the estimate reads.
 const SURVEYED: usize = 4096;
+/// Times tell traces apart if there are this many distinct starts for each trace.
+const FINE_TIMES: f64 = 0.9;
 /// Steps that one parallel task hashes.
 const BLOCK: usize = 1 << 18;
 
@@ -35,8 +38,38 @@ impl Sample {
     ///
     /// The result suits [`part`](Self::part). Each distinct trace keeps at least one occurrence, and
     /// those that it keeps are evenly spread over its rows. Traces are equal if their symbols and
-    /// their marks are.
+    /// their marks are. Where times tell cases apart, copies are first sought by their times too, which
+    /// shows them even among traces that are all alike.
     pub fn originals(&self, job: &Job) -> Result<Option<Vec<u64>>> {
+        if let Some(timed) = self.marked_by_times()?
+            && let Some(originals) = timed.originals_by_content(job)?
+        {
+            return Ok(Some(originals));
+        }
+        self.originals_by_content(job)
+    }
+
+    /// The same rows with a hash of each event's time and its row as marks, if some rows start together
+    /// and those are nearly always equal throughout. With coarse times, cases start together by chance.
+    fn marked_by_times(&self) -> Result<Option<Self>> {
+        let Some(Times { starts, events: Some(events), .. }) = self.times() else {
+            return Ok(None);
+        };
+        let nb_starts = starts.iter().map(|time| time.0).collect::<FxHashSet<_>>().len() as f64;
+        if nb_starts >= FINE_TIMES * self.total() as f64 {
+            return Ok(None);
+        }
+        let marks = (0..self.len()).flat_map(|row| {
+            let hash = self.row_hash(row);
+            events[self.events(row)]
+                .iter()
+                .map(move |time| random::derive(hash, time.0 as u64) as f64)
+        });
+        let timed = self.clone().with_marks(Marks::new(marks.collect(), None))?;
+        Ok((nb_starts >= FINE_TIMES * timed.collapse().len() as f64).then_some(timed))
+    }
+
+    fn originals_by_content(&self, job: &Job) -> Result<Option<Vec<u64>>> {
         let hashes = job.map(self.row_blocks(BLOCK), |rows| {
             Ok(rows
                 .map(|row| self.row_hash(row) ^ u64::from(self.is_open(row)))
