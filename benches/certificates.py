@@ -224,6 +224,9 @@ def logs(data: Path) -> Rows:
 
     for name in [*FILES, "road_fines"]:
         sample = log(data, name, durations=True)
+        if sample._originals() is not None:
+            yield [name, f"{sample.total:,}", "", "refused: its traces look copied", *[""] * 7]
+            continue
         first, second = hold_out(sample, 0)
         found = certify(model := learn(first), second, seed=0)
         start = certify(model.pdfa, second, depth=5, structure=False, seed=0)

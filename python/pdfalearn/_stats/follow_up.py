@@ -60,7 +60,7 @@ class FollowUp:
     @property
     def weights(self) -> NDArray[np.float64]:
         """How many independent cases each row stands for."""
-        return self.counts * self.independent
+        return self.counts.astype(np.float64) * self.independent
 
     def select(self, chosen: NDArray[Any]) -> FollowUp:
         """The entries at some indices, or under a mask."""

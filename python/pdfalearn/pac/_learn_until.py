@@ -7,6 +7,8 @@ import math
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+import numpy as np
+
 from .._certify.misfit import quick_misfit
 from .._certify.variation import contradicts_mu, usable_bound
 from .._data.sample import Sample
@@ -32,6 +34,8 @@ _HOPEFUL, _HOPELESS = 1 / 3, 1 / 50
 # A good model that only lacks words to confirm its edges is kept, and its fresh words grow to these
 # multiples of those that it was learned from.
 _LOOKS = [1.3**power for power in range(2, 18)]
+# Another graph is clearly better if it gains this many nats, and one for each edge that it adds.
+_CLEARLY_BETTER = 10
 
 
 class _Proved(NamedTuple):
@@ -95,8 +99,11 @@ def learn_until(
                 work, share = job("certifying", threads, progress), risk / len(sizes)
                 found = certify.variation_ceiling(model._core, fresh._core, share, mu, None, work)
                 (bound, outside), is_refuted = _l1_bound(found), contradicts_mu(found)
-                proved.append(_Proved(bound, model, learned_from))
                 proved_without_mu.append(_Proved(2 * found["any_source"], model, learned_from))
+                rests_on_mu = bound <= epsilon < proved_without_mu[-1].bound
+                if rests_on_mu and _is_outgrown(model, seen + fresh, threads):
+                    bound, outside = proved_without_mu[-1].bound, 0.0
+                proved.append(_Proved(bound, model, learned_from))
             too_large = cap is None and len(seen.codes) + len(fresh.codes) > _MAX_SYMBOLS
             drawing = bound > epsilon and fresh.total == size < left
             drawing = drawing and not too_large and not is_refuted
@@ -138,6 +145,14 @@ def _l1_bound(ceiling: certify._Ceiling) -> tuple[float, float]:
     if with_mu is None or with_mu["bound"] >= 1:
         return 2 * bound, 0.0
     return 2 * bound, 2 * max(bound - (with_mu["bound"] - with_mu["outside"]), 0.0)
+
+
+def _is_outgrown(model: Model, words: Sample, threads: int | None) -> bool:
+    """Whether the learner now finds a clearly better graph, as it may if `mu` hid some states."""
+    words = words[np.isfinite(model.log_probability(words, threads=threads))]
+    better, own = learn(words, threads=threads, progress=False), model.refit(words)
+    gain = words.counts @ (better.log_probability(words) - own.log_probability(words))
+    return bool(gain > _CLEARLY_BETTER + max(len(better.edges()) - len(model.edges()), 0))
 
 
 def _drawing(generator: object) -> Callable[[int], Sample]:
