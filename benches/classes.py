@@ -71,7 +71,7 @@ def accuracy(data: Path):
 
 @table("steps seen", "runs", "AUC", "calibration error")
 def running(data: Path):
-    """Whole runs are learned from, in five folds by task. The error is over ten equal-sized bins."""
+    """Whole runs are learned from, in five folds by task. The error is over ten equal bins."""
     runs = pl.read_csv(data / "agents" / "intercode_sql.csv.gz")
     traces, solved = [json.loads(steps) for steps in runs["steps"]], runs["solved"].to_numpy()
     sample, folds = Sample(traces), runs["task"].to_numpy() % 5
@@ -88,7 +88,7 @@ def running(data: Path):
 
 @table("kinds", "they differ in", "draws", "right number", "share of the true models' NMI")
 def planted():
-    draws = scaled(5, 1)
+    draws = scaled(3, 1)
     for kinds, change in (
         (1, "both"),
         (2, "both"),
@@ -121,10 +121,9 @@ def kinds(data: Path):
 @table("sessions", "kinds", "processor seconds")
 def speed(data: Path):
     sample = read(data / "logs" / "msnbc.txt.gz")
-    for size in len(sample) // 10, len(sample):
-        start = time.process_time()
-        found = cluster(sample[:size])
-        yield f"{size:,}", len(found.classes), f"{time.process_time() - start:.1f}"
+    start = time.process_time()
+    found = cluster(sample)
+    yield f"{len(sample):,}", len(found.classes), f"{time.process_time() - start:.1f}"
 
 
 @table("goal", "groups", "draws", "findings at 5%")
@@ -132,7 +131,7 @@ def shuffled():
     """Random groups of uneven sizes, in a log with open cases."""
     events = processes.events_of(processes.collection, 1000)
     sample = processes.exported(events, processes.on_day(1000), final=["pay", "collect"])
-    rng, draws = np.random.default_rng(0), scaled(400, 2)
+    rng, draws = np.random.default_rng(0), scaled(300, 2)
     for name, goal in ("the end", {}), ("pay", {"goal": "pay"}):
         for groups in 2, 5, 50:
             odds = 1 / np.arange(1, groups + 1)

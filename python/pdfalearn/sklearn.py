@@ -1,8 +1,8 @@
 """Estimators for scikit-learn, over lists of traces. They need `pip install "pdfalearn[sklearn]"`.
 
 `X` is a `Sample`, or a sequence of traces. A `Sample` keeps its counts, marks and times through
-scikit-learn's splits. Whole `sample_weight`s are counts. Other weights are scaled to a mean of 1, and
-rounded to counts at random.
+scikit-learn's splits. Whole `sample_weight`s are counts. Other weights are scaled to a mean of 1,
+and rounded to counts at random.
 """
 
 from __future__ import annotations
@@ -172,7 +172,7 @@ class PDFAClusterer(ClusterMixin, _OverTraces):  # type: ignore[misc]
         return kinds
 
     def score(self, X: Words, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
-        """The mean log probability of a trace in the mixture, without symbols that training lacked."""
+        """The mean log probability of a trace, without the symbols that training lacked."""
         check_is_fitted(self)
         kinds, known = self.classifier_, {str(symbol) for symbol in self.classifier_.symbols}
         sample = as_sample(X).without_marks().map(lambda own: own if str(own) in known else None)
@@ -205,7 +205,7 @@ class StateFeatures(TransformerMixin, _OverTraces):  # type: ignore[misc]
         return self
 
     def transform(self, X: Words) -> NDArray[np.float64]:
-        """A row for each trace: its visits to each state, and then a 1 for the state where it stops."""
+        """A row for each trace: its visits to each state, and then a 1 for its last state."""
         check_is_fitted(self)
         sample, size = Sample(self.model_._as_sample(X), unfinished=False), self.model_.nb_states
         states = walk.states(self.model_._core, sample._core, job("walking", self.threads))

@@ -11,7 +11,7 @@ from tests.support.processes import DAY
 
 
 def ticket(rng):
-    """The team "slow" takes ten more days to fix, and the team "lossy" drops more of its tickets."""
+    """The team "slow" takes ten more days to fix, and the team "lossy" drops more tickets."""
     team = rng.choice(["usual", "slow", "lossy"], p=[0.6, 0.2, 0.2])
     yield f"open {team}", 0
     yield "triage", rng.exponential(1)

@@ -1,4 +1,4 @@
-"""Samples with planted kinds: automata that differ from a common one in a quarter of their edges."""
+"""Planted kinds: automata that differ from a common one in a quarter of their edges."""
 
 import numpy as np
 from pdfalearn import PDFA, Sample

@@ -36,8 +36,8 @@ class AttributeRanking(Readable):
     """A sample's attributes, by how much of the time to a goal, or of its chance, they explain.
 
     Attributes:
-        breakdowns: Each attribute's `Breakdown`, best first. Their p-values also allow for the number
-            of attributes. `ranking[name]` gives one.
+        breakdowns: Each attribute's `Breakdown`, best first. Their p-values also allow for the
+            number of attributes. `ranking[name]` gives one.
         pvalue: For no attribute mattering.
     """
 
@@ -48,7 +48,7 @@ class AttributeRanking(Readable):
         return self.breakdowns[name]
 
     def to_frame(self) -> DataFrame:
-        """A polars data frame with `attribute`, its `groups`, `explained` and `pvalue`, best first."""
+        """A polars data frame with each `attribute`, its `groups`, `explained` and `pvalue`."""
         rows = [(name, len(b.groups), b.explained, b.pvalue) for name, b in self.breakdowns.items()]
         return pl.DataFrame(rows, ["attribute", "groups", "explained", "pvalue"], orient="row")
 
@@ -104,7 +104,7 @@ def breakdown(
     model: Model | None = None,
     threads: int | None = None,
 ) -> Breakdown | AttributeRanking:
-    """How groups of cases differ in their time to `goal` and their chance of it, and at which steps.
+    """How groups of cases differ in their time to `goal` and their chance of it, and where.
 
     Time is as in `measure`, and so open cases count for as long as they were seen.
 

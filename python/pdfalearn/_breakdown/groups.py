@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from .._data.labels import Label, labels_of
 from .._data.sample import Sample
 
-# Numbers and dates with more distinct values than this are cut into bands. Whole numbers may be codes.
+# Numbers and dates with more distinct values than this are cut into bands. Whole numbers may be
+# codes.
 _MAX_VALUES, _MAX_WHOLE_VALUES, _BANDS = 20, 100, 5
 # Past this many groups, the smallest are joined.
 _MAX_GROUPS, _OTHERS = 1000, "(smaller groups)"

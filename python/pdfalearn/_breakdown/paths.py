@@ -2,7 +2,8 @@
 
 A case's time is the sum of its steps' times, so a group's mean time is a sum over edges. Whether a
 case reaches the goal is a sum too: the chance of the goal at the start, plus what each step does to
-that chance. So both differences between a group and the rest are shared out among the edges exactly.
+that chance. So both differences between a group and the rest are shared out among the edges
+exactly.
 """
 
 from __future__ import annotations
@@ -52,7 +53,7 @@ class Paths:
         masses: NDArray[np.float64],
         timed: NDArray[np.float64],
     ) -> pl.DataFrame:
-        """The table of `Breakdown.edges`. Cases count by their `masses`, and for time by `timed`."""
+        """The table of `Breakdown.edges`. Cases weigh `masses`, and for time `timed`."""
         groups, edges = len(names), len(self.edge_states)
         cells = codes[self.owners] * edges + self.edges
 
@@ -103,8 +104,8 @@ class Paths:
         after[self.lasts] = reached
         gains = np.zeros(gaps.shape[1])
         gains[self.edges] = after - chances
-        # A group that only visits a state more often, and there does as all do, gains next to nothing.
-        # Taking that out of each edge changes no state's sum.
+        # A group that only visits a state more often, and there does as all do, gains next to
+        # nothing. Taking that out of each edge changes no state's sum.
         choices = np.bincount(self.edges, weights) / visits[self.edge_states]
         usual = choices * (gains - np.bincount(self.edge_states, choices * gains)[self.edge_states])
         by_state = np.array([np.bincount(self.edge_states, own) for own in gaps])
@@ -116,7 +117,7 @@ Means = tuple[NDArray[np.float64], NDArray[np.float64]]
 
 
 def group_means(sums: NDArray[np.float64], sizes: NDArray[np.float64]) -> Means:
-    """The means in each group and in all the others, from a row of `sums` for each. NaN for no case."""
+    """The means in each group and in the rest, from a row of `sums` for each. NaN for no case."""
     others = sizes.sum() - sizes
     own, rest = (np.where(n > 1e-9, n, np.nan)[:, None] for n in (sizes, others))
     return sums / own, (sums.sum(axis=0) - sums) / rest

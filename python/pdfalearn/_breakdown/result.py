@@ -38,8 +38,8 @@ class Breakdown(Readable):
         by: The attribute, or `None` if the groups were given as labels.
         groups: Their names. `None` is the group of the cases that have no value.
         pvalue: For no group differing from the rest. It allows for the number of groups.
-        explained: The share of the variation that lies between the groups, beyond chance: that of the
-            ranks in time, or that of reaching the goal, whichever is larger.
+        explained: The share of the variation that lies between the groups, beyond chance: that of
+            the ranks in time, or that of reaching the goal, whichever is larger.
         alpha: The level at which a group's difference is a finding.
     """
 
@@ -87,10 +87,11 @@ class Breakdown(Readable):
     def to_frame(self) -> DataFrame:
         """A polars data frame with a row for each `group`.
 
-        It has the `cases`, and how many are `open`; the `median` time to the goal, with its `low` and
-        `high`; the goal's `probability`, with its `probability_low` and `probability_high`; the `mean`
-        time; the `difference` of that from the other groups' and the `probability_difference`;
-        `is_lower_bound` if the log is too short for the group's longest waits; and its `pvalue`.
+        It has the `cases`, and how many are `open`; the `median` time to the goal, with its `low`
+        and `high`; the goal's `probability`, with its `probability_low` and `probability_high`; the
+        `mean` time; the `difference` of that from the other groups' and the
+        `probability_difference`; `is_lower_bound` if the log is too short for the group's longest
+        waits; and its `pvalue`.
         """
         (masses, timed), cases, found = self._masses, self._cases, self.measurements
 
@@ -142,8 +143,8 @@ class Breakdown(Readable):
 
         A step is a `symbol`, or null for the end, in a `state`, whose name is `after`. A group's
         `time` parts add up to its `difference`, and its `probability` parts to its
-        `probability_difference`. `visits` and `duration` are how often a case of the group takes the
-        step and its mean time, beside `other_visits` and `other_duration` in the other groups.
+        `probability_difference`. `visits` and `duration` are how often a case of the group takes
+        the step and its mean time, beside `other_visits` and `other_duration` in the other groups.
         """
         return self._edges.drop("index")
 
@@ -180,7 +181,7 @@ class Breakdown(Readable):
         return f"{self.measurements[0]._title()}, by {by}"
 
     def plot(self, ax: Any = None) -> Any:
-        """Draw the median and its interval for the 25 largest groups, and return the matplotlib axes.
+        """Draw the median and its interval for the 25 largest groups, and return the axes.
 
         A group that differs from the rest is red.
         """
@@ -227,7 +228,7 @@ def format_pvalue(pvalue: float) -> str:
 
 
 def _place(edges: DataFrame, column: str, show: Callable[[float], str]) -> str:
-    """The symbol with the largest part of a group's difference, and its state if one has most of it."""
+    """The symbol with the largest part of a difference, and its state if one has most of that."""
     total = float(edges[column].sum())
     if not abs(total) > 1e-12:
         return ""

@@ -2,8 +2,8 @@
 
 Each case gets a score: its rank in time, or whether it reached the goal. An open case gets the mean
 score of the cases that outlasted it, which for ranks is the test of Peto and Peto (1972). A group's
-sum is compared with that of as many cases drawn at random, whose distribution comes from convolution.
-So small groups, ties and rare goals need no normal approximation.
+sum is compared with that of as many cases drawn at random, whose distribution comes from
+convolution. So small groups, ties and rare goals need no normal approximation.
 """
 
 from __future__ import annotations
@@ -105,7 +105,7 @@ def _least_pvalue(total: float, draws: int) -> float:
 
 
 def _two_sided(chances: NDArray[np.float64], draws: int, excess: float) -> float:
-    """Twice the chance that a sum of `draws` scores is at least `excess` from its mean, on that side."""
+    """Twice the chance that a sum of `draws` scores is at least `excess` beyond its mean."""
     chances = chances if excess > 0 else chances[::-1]
     steps = np.arange(len(chances))
     mean = float(chances @ steps)

@@ -75,8 +75,8 @@ class Classifier(Saved):
     ) -> Classifier:
         """Learn to tell the classes of labelled traces apart. Some labels may be wrong.
 
-        Marks count, if the sample has any. Cases that are still open are learned from as far as they
-        go. Rows without a label are left out, with a warning.
+        Marks count, if the sample has any. Cases that are still open are learned from as far as
+        they go. Rows without a label are left out, with a warning.
 
         Args:
             sample: The traces.
@@ -200,7 +200,8 @@ class Classifier(Saved):
         """A polars data frame with a row for each class.
 
         It has the `class`; its training `traces`, their `share` and their mean `length`; the
-        `states` of its model; up to three `typical` traces; and a `description` of what sets it apart.
+        `states` of its model; up to three `typical` traces; and a `description` of what sets it
+        apart.
         """
         classes, names = self._classes, [str(symbol) for symbol in self.symbols]
         typical = [[[names[i] for i in trace] for trace in own["typical"]] for own in classes]

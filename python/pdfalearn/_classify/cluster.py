@@ -59,7 +59,7 @@ def cluster(
 
     with stages("finding kinds", progress) as advance:
         search = Search(_search_part(traces, k or 1, rng), Learner(None, threads), rng)
-        mixture = search.best(max_kinds, advance) if k is None else search.with_kinds(k).mixture
+        mixture = search.best(max_kinds, advance) if k is None else search.exactly(k)
         counts = drawn(search.sample, mixture.chances, rng)
         parts = [search.sample._part(own) for own in counts.T]
         counts = drawn(sample, _chances(sample.without_marks(), parts, search.learner), rng)
@@ -80,7 +80,7 @@ def _search_part(traces: Sample, kinds: int, rng: np.random.Generator) -> Sample
 
 def _chances(sample: Sample, parts: list[Sample], learner: Learner) -> Floats:
     """The probability of each kind for each row, by the models of the kinds' `parts`."""
-    models = learner.models(parts, select=False)
+    models = learner.models(parts)
     scores = np.column_stack(
         [m.log_probabilities(sample._core, True, learner.job()) for m in models]
     )

@@ -49,7 +49,7 @@ def describe(parts: Sequence[Sample], labels: Sequence[Label]) -> list[_Class]:
 
 
 def _typical(sample: Sample, rows: NDArray[np.intp], likeness: Floats) -> list[list[int]]:
-    """The traces that are both common and like the rest of their class. Finished ones come first."""
+    """The traces that are both common and like the rest of their class, finished ones first."""
     is_open = np.zeros(len(sample), bool) if sample.unfinished is None else sample.unfinished
     is_long = np.diff(sample.offsets) > _TYPICAL_LENGTH
     merit = likeness[rows] * np.sqrt(sample.counts[rows])

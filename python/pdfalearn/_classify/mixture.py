@@ -13,6 +13,8 @@ from .matrix import Floats, Matrix, softmax
 
 # The visits' worth of all the traces' behaviour in a state that a kind's own counts are added to.
 _POOLING = 0.5
+# The mean count of a step below which a Markov chain is sparse, and its pooling for each trace.
+_SPARSE_COUNT, _SPARSE_POOLING = 50, 0.004
 # The concentrations that a state's prior may have, as in the default learner.
 _CONCENTRATIONS = (1.0, 8.0, 64.0)
 # EM stops once a round gains fewer nats for each trace.
@@ -20,21 +22,27 @@ _TOLERANCE = 2e-4
 
 
 class Graph:
-    """The steps that a sample's traces take on one graph, with the traces' `counts`."""
+    """The steps that a sample's traces take on one graph, with the traces' `counts`.
 
-    def __init__(self, steps: Matrix, counts: Floats) -> None:
-        self.steps = steps
+    Only a graph that `is_learned` takes nats to describe.
+    """
+
+    def __init__(self, steps: Matrix, counts: Floats, *, is_learned: bool = True) -> None:
+        self.steps, self._is_learned = steps, is_learned
         self._states = np.unique(steps.contexts, return_inverse=True)[1]
         self._symbols = np.unique(steps.symbols, return_inverse=True)[1]
         totals = steps.transposed_times(counts[:, None])
         self._pooled = totals / self._by_state(totals)[self._states]
+        self.is_sparse = not is_learned and totals.sum() < _SPARSE_COUNT * len(totals)
+        # On sparse counts EM would only confirm its start, unless the kinds borrow more.
+        self._pooling = max(_POOLING, _SPARSE_POOLING * counts.sum() * self.is_sparse)
 
     def _by_state(self, counts: Floats) -> Floats:
         return np.column_stack([np.bincount(self._states, own) for own in counts.T])
 
     def log_likelihoods(self, weights: Floats) -> Floats:
         """Of each trace, in the model that each column of `weights` gives on this graph."""
-        counts = self.steps.transposed_times(weights) + _POOLING * self._pooled
+        counts = self.steps.transposed_times(weights) + self._pooling * self._pooled
         # As in variational Bayes, each count loses up to a half. A step that a kind has only by its
         # small share in other kinds' traces then fades away.
         counts *= counts / (counts + 0.5)
@@ -52,7 +60,7 @@ class Graph:
             fits = np.logaddexp(fits, self._marginal(totals)) - math.log(2)
         states = np.minimum(self._by_state(totals), 1).sum()
         edges = np.minimum(totals[self.steps.symbols >= 0], 1).sum()
-        return float(np.sum(fits)) - edges * math.log(max(states, 1))
+        return float(np.sum(fits)) - self._is_learned * edges * math.log(max(states, 1))
 
     def _marginal(self, counts: Floats) -> Floats:
         """By state, under a Dirichlet prior that is centred on the symbols' shares."""
@@ -121,7 +129,7 @@ class Mixture:
 
 
 def k_means(
-    vectors: Matrix, counts: Floats, kinds: int, rng: np.random.Generator, rounds: int = 15
+    vectors: Matrix, counts: Floats, kinds: int, rng: np.random.Generator, rounds: int = 20
 ) -> tuple[float, Floats]:
     """Spherical k-means from a k-means++ start: its objective, and a column for each kind."""
     members, nearest = np.zeros((len(counts), kinds)), np.zeros(len(counts))
@@ -131,10 +139,20 @@ def k_means(
         nearest = np.maximum(
             nearest, vectors.times(vectors.transposed_times(members[:, [kind]]))[:, 0]
         )
+    seeded = vectors.times(vectors.transposed_times(members))
+    moved, weights = (
+        np.eye(kinds)[(seeded + 1e-9 * rng.random(seeded.shape)).argmax(axis=1)],
+        counts[:, None],
+    )
     for _ in range(rounds):
-        centres = vectors.transposed_times(members * counts[:, None])
-        likeness = vectors.times(centres / np.maximum(np.linalg.norm(centres, axis=0), 1e-12))
-        before, members = members, np.eye(kinds)[likeness.argmax(axis=1)]
-        if np.array_equal(before, members):
+        members = moved
+        centres = vectors.transposed_times(members * weights)
+        lengths, products = np.linalg.norm(centres, axis=0), vectors.times(centres)
+        # What one trace adds to the length of each centre. Its likeness to a centre that it is part
+        # of would keep it there, since sparse vectors are far more like themselves than like others.
+        signs = 1 - 2 * members
+        changed = np.sqrt(np.maximum(lengths**2 + 2 * signs * products + 1, 0))
+        moved = np.eye(kinds)[((changed - lengths) * signs).argmax(axis=1)]
+        if np.array_equal(moved, members):
             break
-    return float(counts @ likeness.max(axis=1)), members
+    return float(lengths.sum()), members

@@ -1,8 +1,9 @@
 """The search for kinds of traces, and for their number.
 
 A start comes from k-means on the traces' symbols and pairs, or from splitting a kind that is
-already known. EM on a graph that all kinds share sharpens it. Then each kind gets a graph of its own
-from the default learner, in turn with EM on those graphs. Mixtures are compared by their evidence.
+already known. EM on a graph that all kinds share sharpens it. Then each kind gets a graph of its
+own from the default learner, in turn with EM on those graphs. Mixtures are compared by their
+evidence.
 """
 
 from __future__ import annotations
@@ -19,7 +20,7 @@ from .fitting import Learner
 from .matrix import Floats, Matrix
 from .mixture import Graph, Mixture, k_means
 
-_RESTARTS = 12
+_RESTARTS, _THIN_RESTARTS = 4, 16
 # Rounds of EM on a shared graph, and after each kind has got a new graph.
 _SHARED_ROUNDS, _OWN_ROUNDS = 40, 10
 # Graphs are learned again until that has failed to help this often, or at most so many times.
@@ -39,8 +40,12 @@ class Found(NamedTuple):
     mixture: Mixture
 
 
+def _found(mixture: Mixture) -> Found:
+    return Found(mixture.evidence(), mixture)
+
+
 def _merit(found: Found) -> float:
-    """Among mixtures of as many kinds that fit about equally well, the one with the least overlap."""
+    """Among mixtures of as many kinds that fit about equally well, less overlap is better."""
     return found.evidence - _OVERLAP_PRICE * found.mixture.entropy()
 
 
@@ -51,8 +56,13 @@ class Search:
         self.sample, self.learner, self.rng = sample, learner, rng
         self.counts = sample.counts.astype(float)
         self.vectors = Matrix.of_patterns(sample)
-        self.chain = Graph(Matrix.of_symbols(sample, pairs=True), self.counts)
-        self.one = self.relearned(np.ones((len(sample), 1)))
+        self.chain = Graph(Matrix.of_symbols(sample, pairs=True), self.counts, is_learned=False)
+        self.one = self.relearned(everything := np.ones((len(sample), 1)))
+        chain = _found(self.shared(self.chain, everything))
+        # With so few traces, a closer fit has more to do with noise than with kinds.
+        self.is_thin = self.chain.is_sparse and chain.evidence > self.one.evidence
+        if self.is_thin:
+            self.one = chain
 
     def best(self, most: int, advance: Advance) -> Mixture:
         """The mixture of at most so many kinds that has the most evidence."""
@@ -68,7 +78,7 @@ class Search:
             is_better = is_whole and last.evidence > best.evidence + price
             best, failures = (last, 0) if is_better else (best, failures + 1)
         # A kind may have won only by mending the others' graphs, which they can now do without it.
-        while (kinds := best.mixture.chances.shape[1]) > 2:
+        while (kinds := best.mixture.chances.shape[1]) > 2 and not self.is_thin:
             dropped = (self.without(best.mixture, kind) for kind in range(kinds))
             fewer = self.polished(self.relearned(max(dropped, key=Mixture.evidence).chances))
             if fewer.evidence < best.evidence - _KIND_PRICE:
@@ -76,11 +86,21 @@ class Search:
             best = fewer
         return best.mixture
 
+    def exactly(self, kinds: int) -> Mixture:
+        """The best mixture of so many kinds, whether or not the sample shows that it has them."""
+        found = self.with_kinds(kinds)
+        if kinds == 1 or self.is_thin or found.evidence > self.one.evidence + _KIND_PRICE * kinds:
+            return found.mixture
+        # The evidence would then choose kinds that are all alike. Those of k-means are distinct.
+        return next(self.starts(kinds, None, _THIN_RESTARTS))
+
     def with_kinds(self, kinds: int, fewer: Mixture | None = None) -> Found:
         """The best mixture of so many kinds. One with `fewer` kinds gives another start."""
         if kinds == 1:
             return self.one
-        tried = [self.relearned(start.chances) for start in self.starts(kinds, fewer)]
+        if self.is_thin:
+            return _found(next(self.starts(kinds, None, _THIN_RESTARTS)))
+        tried = [self.relearned(start.chances) for start in self.starts(kinds, fewer, _RESTARTS)]
         return self.polished(max(tried, key=_merit))
 
     def polished(self, best: Found) -> Found:
@@ -93,12 +113,13 @@ class Search:
                 break
         return best
 
-    def starts(self, kinds: int, fewer: Mixture | None) -> Iterator[Mixture]:
-        runs = (k_means(self.vectors, self.counts, kinds, self.rng) for _ in range(_RESTARTS))
+    def starts(self, kinds: int, fewer: Mixture | None, restarts: int) -> Iterator[Mixture]:
+        runs = (k_means(self.vectors, self.counts, kinds, self.rng) for _ in range(restarts))
         members = max(runs, key=lambda run: run[0])[1]
         chains = self.shared(self.chain, members)
         yield chains
-        # Where kinds differ little, k-means sorts the traces by length, and a random start is better.
+        # Where kinds differ little, k-means sorts the traces by length, and a random start is
+        # better.
         for graph in self.chain, self.one.mixture.graphs[0]:
             starts = [self.rng.dirichlet(np.ones(kinds), len(self.counts)) for _ in range(2)]
             yield max((self.shared(graph, own) for own in starts), key=Mixture.evidence)
@@ -127,7 +148,7 @@ class Search:
         return Mixture(graphs[:kind] + graphs[kind + 1 :], chances, self.counts).improved(3)
 
     def relearned(self, chances: Floats) -> Found:
-        """The mixture on graphs that are learned from traces drawn for each kind by their chances."""
+        """The mixture on new graphs, each learned from traces that are drawn for its kind."""
         parts = [self.sample._part(own) for own in drawn(self.sample, chances, self.rng).T]
         models = self.learner.models(parts, select=False)
         graphs = [Graph(Matrix.of_steps(model, self.sample), self.counts) for model in models]
@@ -136,7 +157,7 @@ class Search:
             # Kinds that differ only in their probabilities pay for one graph.
             shared = (Mixture([graph], mixtures[0].chances, self.counts) for graph in graphs[:4])
             mixtures.append(max(shared, key=Mixture.evidence).improved(_OWN_ROUNDS))
-        return max((Found(own.evidence(), own) for own in mixtures), key=_merit)
+        return max(map(_found, mixtures), key=_merit)
 
 
 def drawn(sample: Sample, chances: Floats, rng: np.random.Generator) -> NDArray[np.int64]:

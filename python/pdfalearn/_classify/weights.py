@@ -17,8 +17,8 @@ _LIKELIHOOD, _MARKS, _VARIANTS = 0, 1, [6, 7]
 _SHARED_SPREAD, _OWN_SPREAD, _CONSTANT_SPREAD = 0.7, 0.4, 3.0
 # Models overstate their evidence. So the prior takes this share of it, and no more than the limit.
 _PRIOR_TRUST, _PRIOR_LIMIT = 0.5, 1.5
-# Traces that training had more than once are of few variants, which cannot settle many weights. There
-# the prior is this much narrower, and gives each of the variant's two features this weight.
+# Traces that training had more than once are of few variants, which cannot settle many weights.
+# There the prior is this much narrower, and gives each of the variant's two features this weight.
 _FAMILIAR_SPREAD, _FAMILIAR_TRUST = 0.25, 0.3
 # Newton's method stops once a step gains fewer nats, or after so many steps.
 _TOLERANCE, _MAX_STEPS = 1e-3, 30

@@ -31,7 +31,7 @@ def first_look(path: str, arguments: argparse.Namespace) -> pdfalearn.Summary:
 
 
 def read_with(path: str, attribute: str | None, arguments: argparse.Namespace) -> pdfalearn.Sample:
-    """A file's traces, with this column as an attribute. An Abbadingo file has its `label` anyway."""
+    """A file's traces, with this column as an attribute. Abbadingo files have `label` anyway."""
     given, format = arguments.attributes, arguments.format
     if attribute == "label" and format is None and Path(path).is_file():
         format = first_look(path, arguments).format

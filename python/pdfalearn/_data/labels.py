@@ -18,7 +18,7 @@ Label: TypeAlias = str | int | float | bool
 
 
 class Labels(NamedTuple):
-    """The distinct labels in sorted order, and each row's index among them, or -1 if it has none."""
+    """The distinct labels in sorted order, and each row's index among them, or -1 for none."""
 
     names: tuple[Label, ...]
     codes: NDArray[np.intp]

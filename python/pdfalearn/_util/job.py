@@ -63,7 +63,7 @@ Advance: TypeAlias = Callable[[int, int], None]
 
 @contextmanager
 def stages(label: str, progress: bool | None) -> Iterator[Advance]:
-    """One bar for work of many calls. It gives a function of the stages done, and of their total."""
+    """One bar for work of many calls. It gives a function of the stages done and their total."""
     shown = bar(label, progress)
     try:
         yield shown.show if shown else lambda done, total: None
