@@ -59,11 +59,11 @@ def _counts(sample: Sample, sample_weight: ArrayLike | None, seed: int) -> NDArr
     ends = (
         np.cumsum(shares * sample.counts[weights > 0].sum()) + np.random.default_rng(seed).random()
     )
-    return np.diff(np.floor(ends), prepend=0).astype(np.int64)
+    return np.asarray(np.diff(np.floor(ends), prepend=0), np.int64)
 
 
 def _weights(sample: Sample, sample_weight: ArrayLike | None) -> NDArray[Any]:
-    return sample.counts * np.asarray(1 if sample_weight is None else sample_weight)
+    return np.asarray(sample.counts * np.asarray(1 if sample_weight is None else sample_weight))
 
 
 class PDFAClassifier(ClassifierMixin, _OverTraces):  # type: ignore[misc]

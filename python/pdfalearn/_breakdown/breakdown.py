@@ -122,7 +122,7 @@ def breakdown(
     """
     sample = as_sample(sample)
     alpha, level = checks.fraction("alpha", alpha), checks.fraction("level", level)
-    model = None if model is None else checks.instance("model", model, Model)
+    model = None if model is None else checks.instance("model", model, Model)  # type: ignore[type-abstract]
     if not len(sample):
         raise ValueError("the sample is empty: there are no groups to compare")
     if by is None and not sample.attributes:

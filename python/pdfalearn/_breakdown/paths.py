@@ -8,6 +8,8 @@ exactly.
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -116,7 +118,7 @@ class Paths:
 Means = tuple[NDArray[np.float64], NDArray[np.float64]]
 
 
-def group_means(sums: NDArray[np.float64], sizes: NDArray[np.float64]) -> Means:
+def group_means(sums: NDArray[Any], sizes: NDArray[Any]) -> Means:
     """The means in each group and in the rest, from a row of `sums` for each. NaN for no case."""
     others = sizes.sum() - sizes
     own, rest = (np.where(n > 1e-9, n, np.nan)[:, None] for n in (sizes, others))

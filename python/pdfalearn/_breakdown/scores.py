@@ -9,7 +9,7 @@ convolution. So small groups, ties and rare goals need no normal approximation.
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,7 +44,7 @@ def scores_of(cases: FollowUp) -> dict[str, Scores]:
     reached, unresolved = cases.outcomes == Outcome.REACHED, max(1 - masses.sum(), 0.0)
     moments = np.unique(cases.times, return_inverse=True)[1]
 
-    def later(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    def later(values: NDArray[np.float64]) -> NDArray[Any]:
         sums = np.bincount(moments, masses * values)
         return (np.cumsum(sums[::-1])[::-1] - sums)[moments]
 

@@ -17,7 +17,7 @@ from .search import Search, drawn
 from .weights import bayes_rule
 
 # The kinds are searched for in a random part of about so many steps, or so many traces if longer.
-_SEARCH_STEPS, _SEARCH_TRACES = 100_000, 300
+_SEARCH_STEPS, _SEARCH_TRACES = 60_000, 300
 
 
 def cluster(

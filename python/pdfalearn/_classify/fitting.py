@@ -72,7 +72,7 @@ def fit(
         cores = [part._core for part in parts]
         has_graph = with_graph and not all(np.all(part.unfinished) for part in parts)
         tests = _LABEL_TESTS if has_graph else ()
-        graphs = [classify.learn_labelled(cores, (*test, 2), learner.job()) for test in tests]
+        graphs = [classify.learn_labelled(cores, *test, learner.job()) for test in tests]
         return classify.Evidence.fit(models, cores, graphs, learner.job())
 
     evidence, dealt = evidence_of(models, parts), [_dealt(part, rng) for part in parts]
@@ -101,7 +101,8 @@ def fit(
 
 
 def _shares(parts: Sequence[Sample]) -> Floats:
-    return np.array([part.total for part in parts]) / sum(part.total for part in parts)
+    total = sum(part.total for part in parts)
+    return np.array([part.total / total for part in parts])
 
 
 def steps_of(parts: Sequence[Sample]) -> int:
@@ -135,7 +136,7 @@ def _judge(
     rng: np.random.Generator,
     learner: Learner,
 ) -> _HeldOut:
-    """The features of `held`, whole and running. A row of count `n` is taken at the rate `n * share`."""
+    """The features of `held`, whole and running. A row is taken at `share` times its count."""
     lengths = np.diff(held.offsets)
     rows, at = np.nonzero(np.append(-1, _PREFIXES) < lengths[:, None])
     rates = np.minimum(held.counts[rows] * np.where(at == 0, share, share / 3), 1.0)

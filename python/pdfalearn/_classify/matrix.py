@@ -18,7 +18,7 @@ Floats: TypeAlias = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Matrix:
-    """Where it counts steps, each column is a symbol in a context. Both have -1 for a trace's edge."""
+    """Where it counts steps, a column is a symbol in a context. The start and the end are -1."""
 
     core: classify.Matrix
 
@@ -35,7 +35,7 @@ class Matrix:
     @classmethod
     def of_patterns(cls, sample: Sample) -> Matrix:
         """Rows of length 1, with the tf-idf of each symbol and each pair."""
-        return cls(classify.Matrix.of_patterns(sample._core, 2))
+        return cls(classify.Matrix.of_patterns(sample._core))
 
     @cached_property
     def contexts(self) -> NDArray[np.int32]:

@@ -59,7 +59,7 @@ class Graph:
         if counts.shape[1] > 1:
             fits = np.logaddexp(fits, self._marginal(totals)) - math.log(2)
         states = np.minimum(self._by_state(totals), 1).sum()
-        edges = np.minimum(totals[self.steps.symbols >= 0], 1).sum()
+        edges = float(np.minimum(totals[self.steps.symbols >= 0], 1).sum())
         return float(np.sum(fits)) - self._is_learned * edges * math.log(max(states, 1))
 
     def _marginal(self, counts: Floats) -> Floats:
@@ -98,7 +98,7 @@ class Mixture:
         return self.chances * self.counts[:, None]
 
     def graph_of_each(self) -> list[Graph]:
-        return list(self.graphs) * (self.chances.shape[1] // len(self.graphs))
+        return list(self.graphs) * (int(self.chances.shape[1]) // len(self.graphs))
 
     def _columns(self) -> zip[tuple[Graph, Floats]]:
         return zip(self.graphs, np.hsplit(self.weights, len(self.graphs)), strict=True)
@@ -149,7 +149,7 @@ def k_means(
         centres = vectors.transposed_times(members * weights)
         lengths, products = np.linalg.norm(centres, axis=0), vectors.times(centres)
         # What one trace adds to the length of each centre. Its likeness to a centre that it is part
-        # of would keep it there, since sparse vectors are far more like themselves than like others.
+        # of would keep it there: sparse vectors are far more like themselves than like others.
         signs = 1 - 2 * members
         changed = np.sqrt(np.maximum(lengths**2 + 2 * signs * products + 1, 0))
         moved = np.eye(kinds)[((changed - lengths) * signs).argmax(axis=1)]

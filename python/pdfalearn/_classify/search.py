@@ -25,6 +25,9 @@ _RESTARTS, _THIN_RESTARTS = 4, 16
 _SHARED_ROUNDS, _OWN_ROUNDS = 40, 10
 # Graphs are learned again until that has failed to help this often, or at most so many times.
 _PATIENCE, _MAX_RELEARNING = 2, 8
+# Past this many kinds, their number grows by half at a time, and each gets one start and one more
+# round of learning. A search costs more with each kind, and their exact number matters less.
+_FEW_KINDS = 6
 # Nats that each further kind must gain.
 _KIND_PRICE = 3.0
 # The share of the entropy of the traces' kinds that counts against a mixture.
@@ -70,7 +73,7 @@ class Search:
         failures, kinds, most = 0, 1, min(most, len(self.sample))
         while kinds < most and failures < 2:
             advance(kinds, most)
-            kinds = min(kinds + 1 + kinds // 6 * 2, most)
+            kinds = min(kinds + (1 if kinds < _FEW_KINDS else kinds // 2), most)
             last = self.with_kinds(kinds, last.mixture)
             sizes = self.counts @ last.mixture.chances
             is_whole = sizes.min() >= max(_LEAST_SHARE * sizes.sum(), 2)
@@ -78,7 +81,9 @@ class Search:
             is_better = is_whole and last.evidence > best.evidence + price
             best, failures = (last, 0) if is_better else (best, failures + 1)
         # A kind may have won only by mending the others' graphs, which they can now do without it.
-        while (kinds := best.mixture.chances.shape[1]) > 2 and not self.is_thin:
+        while (
+            2 < (kinds := best.mixture.chances.shape[1]) <= _FEW_KINDS * 3 // 2 and not self.is_thin
+        ):
             dropped = (self.without(best.mixture, kind) for kind in range(kinds))
             fewer = self.polished(self.relearned(max(dropped, key=Mixture.evidence).chances))
             if fewer.evidence < best.evidence - _KIND_PRICE:
@@ -105,7 +110,7 @@ class Search:
 
     def polished(self, best: Found) -> Found:
         current, failures = best, 0
-        for _ in range(_MAX_RELEARNING):
+        for _ in range(_MAX_RELEARNING if best.mixture.chances.shape[1] <= _FEW_KINDS else 1):
             current = self.relearned(current.mixture.chances)
             failures += current.evidence < best.evidence + 1
             best = max(best, current, key=_merit)
@@ -118,6 +123,8 @@ class Search:
         members = max(runs, key=lambda run: run[0])[1]
         chains = self.shared(self.chain, members)
         yield chains
+        if kinds > _FEW_KINDS:
+            return
         # Where kinds differ little, k-means sorts the traces by length, and a random start is
         # better.
         for graph in self.chain, self.one.mixture.graphs[0]:

@@ -58,7 +58,8 @@ def _scale(features: Floats) -> Floats:
     between = (features - features.mean(axis=1, keepdims=True)).std(axis=(0, 1))
     spread = np.where(between > 1e-9, between, features.std(axis=(0, 1)))
     # What hardly varies among the held-out traces must not get a huge weight for later ones.
-    return np.maximum(spread, 0.25)
+    scale: Floats = np.maximum(spread, 0.25)
+    return scale
 
 
 def _newton(

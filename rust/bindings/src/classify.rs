@@ -2,7 +2,7 @@
 
 use numpy::{IntoPyArray, PyArray1};
 use pdfalearn::classify::{Classifier, Evidence, FEATURES, Patterns, Query, SITUATIONS};
-use pdfalearn::learn::{self, Options};
+use pdfalearn::learn::{self, LabelTest, Options};
 use pdfalearn::model::Walk;
 use pdfalearn::numeric::sparse::SparseRows;
 use pdfalearn::util::store;
@@ -38,11 +38,13 @@ fn learn_each(
 fn learn_labelled(
     py: Python<'_>,
     parts: Vec<PyRef<'_, PySample>>,
-    tuning: [f64; 4],
+    error_rate: f64,
+    symbol_weight: f64,
+    threshold: f64,
     job: &PyJob,
 ) -> PyResult<PyModel> {
-    let parts = samples(&parts);
-    job.run(py, |job| learn::learn_labelled(&parts, tuning, job)).map(PyModel::from)
+    let (parts, test) = (samples(&parts), LabelTest { error_rate, symbol_weight, threshold });
+    job.run(py, |job| learn::learn_labelled(&parts, test, job)).map(PyModel::from)
 }
 
 #[pyclass(name = "Evidence", module = "pdfalearn._native.classify", frozen)]
@@ -198,10 +200,10 @@ impl PyMatrix {
         })
     }
 
-    /// The tf-idf vectors of the runs of up to `run` symbols.
+    /// The tf-idf vectors of the symbols and their pairs.
     #[staticmethod]
-    fn of_patterns(py: Python<'_>, sample: &PySample, run: u8) -> Self {
-        let vectors = py.detach(|| Patterns { run, gap: 0 }.vectors(&sample.0, usize::MAX));
+    fn of_patterns(py: Python<'_>, sample: &PySample) -> Self {
+        let vectors = py.detach(|| Patterns { run: 2, gap: 0 }.vectors(&sample.0, usize::MAX));
         Self { rows: vectors.matrix, keys: vec![] }
     }
 

@@ -2,7 +2,7 @@
 
 use super::bayes::Prior;
 use super::corpus::Corpus;
-use super::merge::{Labels, red_blue};
+use super::merge::{LabelTest, Labels, red_blue};
 use super::{Learner, Parameters, estimate};
 use crate::util::error::ensure;
 use crate::{Alphabet, Job, Pdfa, Result, Sample, Symbol};
@@ -13,7 +13,7 @@ const MAX_STATES: usize = 128;
 /// The graph of the distinct finished traces of each class, each with its class as a last symbol.
 ///
 /// The `parts` have one alphabet. The graph numbers its symbols as they do, and the classes after them.
-pub fn learn_labelled(parts: &[Sample], tuning: [f64; 4], job: &Job) -> Result<Pdfa> {
+pub fn learn_labelled(parts: &[Sample], test: LabelTest, job: &Job) -> Result<Pdfa> {
     let first = parts.first().map_or(0, |part| part.alphabet().len());
     let (mut symbols, mut offsets, mut traces) = (vec![], vec![0], vec![]);
     for (label, part) in (first as u32..).zip(parts) {
@@ -38,6 +38,6 @@ pub fn learn_labelled(parts: &[Sample], tuning: [f64; 4], job: &Job) -> Result<P
     let corpus = &Corpus::new(&sample, job)?;
     let prior = &Prior::new(corpus, parameters);
     let learner = Learner { corpus, prior, parameters, job, log: None };
-    let test = &mut Labels::new(prior, first as u32, shares, tuning);
+    let test = &mut Labels::new(prior, first as u32, shares, test);
     estimate::frequencies(sample.alphabet(), red_blue(learner, test, MAX_STATES)?, false)
 }

@@ -33,6 +33,7 @@ pub use labelled::learn_labelled;
 use log::Log;
 pub use log::{Action, Decision};
 pub use mdp::learn_mdp;
+pub use merge::LabelTest;
 use merge::{Alergia, Evidence, red_blue};
 pub use open_cases::OpenCases;
 pub use parameters::Parameters;

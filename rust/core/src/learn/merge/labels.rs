@@ -12,6 +12,19 @@ use crate::learn::counts::{Counts, NOWHERE};
 
 /// The nats against a merge at which a comparison stops.
 const HOPELESS: f64 = 25.0;
+/// The traces that a candidate needs to become a state.
+const LEAST_TRACES: u64 = 2;
+
+/// How labels are weighed.
+#[derive(Clone, Copy, Debug)]
+pub struct LabelTest {
+    /// The chance that a label is wrong, in `(0, 1)`.
+    pub error_rate: f64,
+    /// The share of the default test's evidence, from the next symbols, that is added.
+    pub symbol_weight: f64,
+    /// The nats that a merge needs to beat making a new state.
+    pub threshold: f64,
+}
 
 /// Weighs the labels at each pair of nodes that a merge would join.
 pub struct Labels<'a> {
@@ -21,14 +34,16 @@ pub struct Labels<'a> {
     shares: Vec<f64>,
     /// The chance of one wrong label over that of the right one.
     error_odds: f64,
-    tuning: [f64; 4],
+    test: LabelTest,
+    /// The nodes still to compare, each with its host and the symbol that led to it.
     pairs: Vec<(u32, u32, u32)>,
 }
 
 impl<'a> Labels<'a> {
-    pub fn new(prior: &'a Prior, first: u32, shares: Vec<f64>, tuning: [f64; 4]) -> Self {
-        let error_odds = tuning[0] / (shares.len() - 1).max(1) as f64;
-        Self { prior, first, shares, error_odds, tuning, pairs: vec![] }
+    /// The labels' symbols start at `first`, and the labels have these `shares` of the traces.
+    pub fn new(prior: &'a Prior, first: u32, shares: Vec<f64>, test: LabelTest) -> Self {
+        let error_odds = test.error_rate / (shares.len() - 1).max(1) as f64;
+        Self { prior, first, shares, error_odds, test, pairs: vec![] }
     }
 
     /// The log Bayes factor for two nodes having the same true label.
@@ -64,8 +79,8 @@ impl MergeTest for Labels<'_> {
             trie.unfold(host);
             let (own, other) = (trie.counts(node), trie.counts(host));
             support += self.agreement(own, other);
-            if self.tuning[1] > 0.0 {
-                support += self.tuning[1] * self.prior.bayes_factor(last, own, other);
+            if self.test.symbol_weight > 0.0 {
+                support += self.test.symbol_weight * self.prior.bayes_factor(last, own, other);
             }
             if support < -HOPELESS {
                 return Verdict { rejected: true, support };
@@ -82,6 +97,6 @@ impl MergeTest for Labels<'_> {
     }
 
     fn promotion_threshold(&self, symbol: u32, traces: u64, _: bool) -> Option<f64> {
-        (symbol < self.first && traces as f64 >= self.tuning[3]).then_some(self.tuning[2])
+        (symbol < self.first && traces >= LEAST_TRACES).then_some(self.test.threshold)
     }
 }

@@ -14,7 +14,7 @@ mod veto;
 
 pub use alergia::Alergia;
 pub use evidence::Evidence;
-pub use labels::Labels;
+pub use labels::{LabelTest, Labels};
 pub use profile::likelihood_ratio;
 use shortlist::Shortlist;
 use trie::Candidate;
