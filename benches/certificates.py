@@ -154,7 +154,7 @@ def routes() -> Rows:
         "`learn_until` with too large a mu": until,
     }.items():
         # The true error of these two takes long to find.
-        outcomes, runs = [], min(RUNS, 40) if "half of" in name or route is until else RUNS
+        outcomes, runs = [], min(RUNS, 20) if "half of" in name or route is until else RUNS
         for seed in range(runs):
             with suppress(ValueError):
                 outcomes.append(route(seed))

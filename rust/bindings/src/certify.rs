@@ -226,7 +226,7 @@ fn test_graph<'py>(
         PyMissingEdge { state: edge.state.0, step, count: edge.count }
     });
     let misfits = (by_traces.iter().map(|misfit| names.misfit(misfit)))
-        .chain(by_visits.iter().map(|misfit| names.context_misfit(misfit)));
+        .chain(by_visits.misfits.iter().map(|misfit| names.context_misfit(misfit)));
     Ok(PyGraphTest { missing_edges: missing_edges.collect(), misfits: misfits.collect() })
 }
 

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use crate::model::{Training, Walk};
-use crate::stats::structure::{self, ContextMisfit, Effort, Misfit};
+use crate::stats::structure::{self, ContextTest, Effort, Misfit};
 use crate::{Job, Pdfa, Result, Sample, StateId, Symbol};
 
 /// A step that some traces take and the model forbids.
@@ -24,7 +24,7 @@ pub struct Misfits {
     /// Those that were tested on one visit of each trace.
     pub by_traces: Vec<Misfit>,
     /// Those that were tested on every visit.
-    pub by_visits: Vec<ContextMisfit>,
+    pub by_visits: ContextTest,
 }
 
 impl Misfits {
@@ -45,7 +45,9 @@ impl Misfits {
     /// If the graph is right, this is at most α with probability at most α.
     pub fn pvalue(&self) -> f64 {
         let by_traces = self.by_traces.iter().map(|misfit| misfit.pvalue);
-        by_traces.chain(self.by_visits.iter().map(|misfit| misfit.pvalue)).fold(1.0, f64::min)
+        by_traces
+            .chain(self.by_visits.misfits.iter().map(|misfit| misfit.pvalue))
+            .fold(1.0, f64::min)
     }
 }
 

@@ -19,7 +19,8 @@ const COMPARED: usize = 32;
 ///
 /// Those edges were shown to lead within μ of their targets, and so to lead to them if μ is true.
 pub fn has_hidden_states(model: &Pdfa, inside: &Sample, job: &Job) -> Result<bool> {
-    Ok(!inside.is_empty() && Misfits::new(model, inside, Effort::FULL, 0, job)?.pvalue() <= LEVEL)
+    let found = Misfits::new(model, inside, Effort::FULL, 0, job)?;
+    Ok(found.pvalue().min(found.by_visits.rough_pvalue) <= LEVEL)
 }
 
 /// Whether the `suffixes` of some two states show both that they differ, and that it is by under μ.

@@ -8,6 +8,7 @@
 use std::f64::consts::{LN_2, PI};
 
 use libm::lgamma;
+use statrs::function::gamma::gamma_ur;
 
 use crate::model::Walk;
 use crate::{Job, Pdfa, Result, Sample, StateId, Symbol};
@@ -20,6 +21,18 @@ const LEAST_VISITS: f64 = 16.0;
 const MOST_VISITS: f64 = 1e11;
 /// The part of the structure test's risk that its other claims leave.
 const SHARE_OF_RISK: f64 = 1.0 / 13.0;
+/// Pearson's test looks at contexts of up to this many symbols, in cells that expect this many visits.
+const PEARSON_DEPTH: usize = 4;
+const LEAST_EXPECTED: f64 = 10.0;
+
+/// What the last few symbols show about a graph.
+#[derive(Clone, Debug)]
+pub struct ContextTest {
+    /// The clearest context of each state that has one, the clearest first.
+    pub misfits: Vec<ContextMisfit>,
+    /// The p-value of Pearson's test, which sees fainter faults but holds only in the limit.
+    pub rough_pvalue: f64,
+}
 
 /// A state whose next step depends on the last few symbols.
 #[derive(Clone, Debug)]
@@ -50,8 +63,8 @@ struct Visits {
     count: f64,
 }
 
-/// The clearest context of each state that has one, the clearest first. It reads about `steps` steps.
-pub fn test(model: &Pdfa, sample: &Sample, steps: f64, job: &Job) -> Result<Vec<ContextMisfit>> {
+/// Tests the graph on about `steps` steps.
+pub fn test(model: &Pdfa, sample: &Sample, steps: f64, job: &Job) -> Result<ContextTest> {
     let nb_symbols = model.alphabet().len();
     let bits = (usize::BITS - nb_symbols.leading_zeros()).max(1);
     let (walk, mut states, mut read) =
@@ -76,12 +89,37 @@ pub fn test(model: &Pdfa, sample: &Sample, steps: f64, job: &Job) -> Result<Vec<
     let factor = 2.0 * model.nb_states() as f64 / SHARE_OF_RISK;
     let found = job.map(model.states().zip(states), |(state, mut visits): (_, Vec<Visits>)| {
         visits.sort_unstable_by_key(|visit| visit.context);
-        let found = Tree::new(&visits, nb_symbols + 1, bits).misfit(state, &visits);
-        Ok(found.map(|misfit| ContextMisfit { pvalue: factor * misfit.pvalue, ..misfit }))
+        let mut tree = Tree::new(&visits, nb_symbols + 1, bits);
+        let found = tree.misfit(state, &visits);
+        Ok((found.map(|own| ContextMisfit { pvalue: factor * own.pvalue, ..own }), tree.pearson))
     })?;
-    let mut misfits: Vec<_> = found.into_iter().flatten().filter(|m| m.pvalue < 1.0).collect();
+    let (misfits, sums): (Vec<_>, Vec<_>) = found.into_iter().unzip();
+    let mut misfits: Vec<_> = misfits.into_iter().flatten().filter(|m| m.pvalue < 1.0).collect();
     misfits.sort_by(|a, b| a.pvalue.total_cmp(&b.pvalue));
-    Ok(misfits)
+    // At each depth, half of the risk goes to all states together, and half to each by itself.
+    let at_depth = |depth: usize| {
+        let all = sums.iter().fold(ChiSquared::default(), |sum, own| ChiSquared {
+            value: sum.value + own[depth].value,
+            freedom: sum.freedom + own[depth].freedom,
+        });
+        sums.iter().map(|own| own[depth].pvalue() * sums.len() as f64).fold(all.pvalue(), f64::min)
+    };
+    let least = (0..PEARSON_DEPTH).map(at_depth).fold(1.0, f64::min);
+    Ok(ContextTest { misfits, rough_pvalue: (2.0 * PEARSON_DEPTH as f64 * least).min(1.0) })
+}
+
+/// Pearson's statistic, with its degrees of freedom.
+#[derive(Clone, Copy, Default)]
+struct ChiSquared {
+    value: f64,
+    freedom: f64,
+}
+
+impl ChiSquared {
+    fn pvalue(self) -> f64 {
+        let freedom = self.freedom.max(1.0);
+        if self.value > freedom { gamma_ur(freedom / 2.0, self.value / 2.0) } else { 1.0 }
+    }
 }
 
 /// That one step is likelier after one context than elsewhere.
@@ -102,9 +140,13 @@ struct Tree {
     /// How often each step was taken, and all of them.
     counts: Vec<f64>,
     total: f64,
+    /// The steps that were taken, the commonest first.
+    frequent: Vec<usize>,
     /// Zeros, in which a context's steps are counted.
     scratch: Vec<f64>,
     best: Option<Claim>,
+    /// For the contexts of each length, from 1.
+    pearson: [ChiSquared; PEARSON_DEPTH],
 }
 
 /// The log probability of a sequence with these hits, by Krichevsky and Trofimov's mixture of coins.
@@ -121,11 +163,14 @@ impl Tree {
     fn new(visits: &[Visits], nb_steps: usize, bits: u32) -> Self {
         let mut counts = vec![0.0; nb_steps];
         visits.iter().for_each(|visit| counts[visit.next] += visit.count);
-        Self { bits, total: counts.iter().sum(), counts, scratch: vec![0.0; nb_steps], best: None }
+        let mut frequent: Vec<usize> = (0..nb_steps).filter(|&step| counts[step] > 0.0).collect();
+        frequent.sort_by(|&a, &b| f64::total_cmp(&counts[b], &counts[a]));
+        let (total, scratch) = (counts.iter().sum(), vec![0.0; nb_steps]);
+        Self { bits, total, counts, frequent, scratch, best: None, pearson: Default::default() }
     }
 
     /// The best claim, with one over the larger e-value as its p-value.
-    fn misfit(mut self, state: StateId, visits: &[Visits]) -> Option<ContextMisfit> {
+    fn misfit(&mut self, state: StateId, visits: &[Visits]) -> Option<ContextMisfit> {
         if visits.is_empty() || self.total > MOST_VISITS {
             return None;
         }
@@ -153,6 +198,7 @@ impl Tree {
     fn weigh(&mut self, visits: &[Visits], depth: u32) -> f64 {
         visits.iter().for_each(|visit| self.scratch[visit.next] += visit.count);
         let size: f64 = visits.iter().map(|visit| visit.count).sum();
+        self.add_to_pearson(size, depth as usize);
         let prior = 1.0 / self.counts.len() as f64;
         let (mut own, mut kinds, of_prior) = (-lgamma(size + 1.0), 0, lgamma(prior));
         for &Visits { context, next, .. } in visits {
@@ -169,6 +215,19 @@ impl Tree {
         let longer = visits.chunk_by(|a, b| a.context >> shift == b.context >> shift);
         let split = longer.map(|visits| self.weigh(visits, depth + 1)).sum();
         crate::numeric::log_add(own, split) - LN_2
+    }
+
+    /// Adds the cells of a context of `size` visits, whose steps are counted in `scratch`.
+    fn add_to_pearson(&mut self, size: f64, depth: usize) {
+        let Some(sum) = self.pearson.get_mut(depth.wrapping_sub(1)) else { return };
+        for &step in &self.frequent {
+            let share = self.counts[step] / self.total;
+            if size * share < LEAST_EXPECTED {
+                break;
+            }
+            sum.value += (self.scratch[step] - size * share).powi(2) / (size * share);
+            sum.freedom += (1.0 - share) * (1.0 - size / self.total);
+        }
     }
 
     fn consider(&mut self, claim: Claim) {

@@ -10,7 +10,7 @@ mod contexts;
 mod features;
 mod screen;
 
-pub use contexts::ContextMisfit;
+pub use contexts::{ContextMisfit, ContextTest};
 use features::Memory;
 pub use features::{Future, Past};
 pub use screen::Claim;
@@ -62,8 +62,8 @@ pub fn test_contexts(
     sample: &Sample,
     effort: Effort,
     job: &Job,
-) -> Result<Vec<ContextMisfit>> {
-    match effort.read.is_finite() {
+) -> Result<ContextTest> {
+    match effort.read.is_finite() || sample.is_empty() {
         true => contexts::test(model, sample, effort.read, job),
         false => contexts::test(model, &distinct(model, sample, job)?, effort.read, job),
     }
