@@ -55,7 +55,7 @@ def write_log(folder: Path, files: int) -> dict[str, float]:
         days[sample.offsets[:-1]] = 0
         totals["days"] += days.sum()
         days[sample.offsets[:-1]] = rng.uniform(0, 365, len(sample))
-        days = events.select(pl.lit(pl.Series(days)).cum_sum().over("case")).to_series().to_numpy()
+        days = np.cumsum(days) - np.repeat((np.cumsum(days) - days)[sample.offsets[:-1]], lengths)
         events = events.with_columns(time=on_day(days), case=ids.gather(events["case"]))
         events = events.filter(days <= 365)
         totals["open"] += len(sample) - (events["symbol"] == "close the order").sum()

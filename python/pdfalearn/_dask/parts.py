@@ -46,7 +46,8 @@ def stored_bytes(sample: Sample) -> int:
 def row_bytes(sample: Sample) -> NDArray[np.intp]:
     """What each row counts for. An event that has both a mark and a time counts only one."""
     has_more = sample.times is not None or sample.mark_kind is not None
-    return 16 + (12 if has_more else 4) * np.diff(sample.offsets)
+    lengths: NDArray[np.intp] = np.diff(sample.offsets)
+    return 16 + (12 if has_more else 4) * lengths
 
 
 def is_bag(data: Any) -> bool:

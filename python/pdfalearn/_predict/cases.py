@@ -35,7 +35,7 @@ class Cases:
 def describe(sample: Sample, attributes: Sequence[Attribute | None], latest: bool = False) -> Cases:
     """An attribute that is `None` is left out. `latest` is for predicting at the last event."""
     times.check_durations(sample)
-    encoded = [attribute and encode(sample, attribute, latest) for attribute in attributes]
+    encoded = [None if own is None else encode(sample, own, latest) for own in attributes]
     return Cases(sample._core, times.starts(sample), encoded)
 
 
