@@ -95,7 +95,8 @@ def _learn(arguments: argparse.Namespace) -> pdfalearn.Model:
     of_all = prove(learn(sample).pdfa, sample.without_marks(), False, **options)
     print(
         f"Without --certify the model is learned from all {sample.total:,} traces. In a bound of "
-        f"its own, with the same confidence, its largest error on any prefix is {of_all.prefix_linf}.",
+        f"its own, with the same confidence, its largest error on any prefix is "
+        f"{of_all.prefix_linf}.",
         file=report_stream(arguments),
     )
     return model

@@ -53,8 +53,10 @@ def write_process(model: MDP, path: Path, more: Labels) -> dict[Path, str]:
     actions, commands = _identifiers(model.inputs), []
     for state in range(model.nb_states):
         choices = [
-            _command(actions[input], state, [edge[1:4] for edge in edges])
-            for input, edges in groupby(model._core.stored(state), key=lambda edge: edge[0])
+            _command(
+                actions[input], state, [(e["output"], e["next"], e["probability"]) for e in edges]
+            )
+            for input, edges in groupby(model._core.stored(state), key=lambda edge: edge["input"])
         ]
         # Without a command, the state would be a deadlock.
         commands += choices or [f"  [] {_STATE}={state} -> true;"]

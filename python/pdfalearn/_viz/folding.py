@@ -72,7 +72,7 @@ def with_own_endings(flow: Flow) -> Flow:
     copies: dict[int, int] = {}
     boxes: dict[tuple[int, int | None], int] = {}
     sources: dict[Step, Sequence[Step]] = {}
-    stops = {}
+    stops: dict[Step, float] = {}
     has_names = any(len(str(symbol)) > _LETTERS for symbol in flow.symbols)
     for state, arrow in flow.stops.items() if flow.noisy and has_names else ():
         stop = arrow.steps[0]

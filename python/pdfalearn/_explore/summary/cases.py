@@ -49,7 +49,8 @@ def endings(log: Log, flow: Flow, places: Places) -> Section:
     sample, cases = log.sample, log.cases
     counts = np.zeros(len(sample.symbols) + 1, np.int64)
     np.add.at(counts, log.last_codes[~log.is_open], sample.counts[~log.is_open])
-    rows, shares = [], []
+    rows: list[Line] = []
+    shares: list[str] = []
     for place in np.argsort(-counts, kind="stable")[
         : min(_ROWS, np.count_nonzero(counts))
     ].tolist():
@@ -87,7 +88,7 @@ def _outcomes(log: Log, flow: Flow, places: Places) -> list[Line]:
     """How many cases get each symbol that comes near the end, and is seldom the last."""
     lines: list[Line] = []
     for index, often in closing_symbols(flow).items():
-        symbol = flow.symbols[index]
+        symbol = str(flow.symbols[index])
         last = sum(share for (_, own), share in (flow.endings or {}).items() if own == index)
         if last < 0.9 * often and len(lines) < _OUTCOMES:
             found = measure(log.sample, symbol, threads=log.threads)

@@ -136,7 +136,8 @@ def _changes(log: Log, places: Places, seed: int | None) -> list[Line]:
         for main in change.differences[:1]:
             text += f". The clearest sign: {main._sentence('before', 'after')}"
             symbols = [symbol for symbol in main.event.symbols if symbol is not END]
-            steps = places.of_symbol(*symbols[:-3:-1]) if symbols else []
+            before = symbols[-2] if len(symbols) > 1 else None
+            steps = places.of_symbol(symbols[-1], before) if symbols else []
         lines.append(say(f"{text}.", steps))
     if lesser := len(found.changes) - len(shown):
         lines.append(

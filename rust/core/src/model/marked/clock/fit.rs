@@ -94,7 +94,7 @@ fn fit_state(
     // All the counts of a band lie in one row: first its symbols, then the cells of each timing.
     let mut prior: Vec<f64> =
         steps.iter().map(|step| model.pdfa().probability(state, step.1)).collect();
-    let mut groups = vec![0..prior.len()];
+    let mut groups = Vec::from_iter(std::iter::once(0..prior.len()));
     for timing in &timings {
         let start = prior.len();
         prior.extend(timing.iter().flat_map(|(timing, law)| timing.neutral_weights(law)));
