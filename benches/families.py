@@ -12,6 +12,7 @@ from benches.support.common import (
 )
 from benches.support.ngram import Ngram
 from tests.support.automata import random_pdfa
+from tests.support.subtle_targets import SUBTLE
 from tests.support.targets import FAMILIES, lexicon
 
 
@@ -27,6 +28,19 @@ def convergence(words: list[int], seed: int, family: str) -> None:
     targets = ((name, make()) for name, make in FAMILIES.items() if family in name)
     rows = ([name, t.nb_states, *(cell(t, n, seed) for n in words)] for name, t in targets)
     print_table(["states, KL a word", "true states", *(f"{n:,} words" for n in words)], rows)
+
+
+def subtle(seed: int, family: str) -> None:
+    def row(name: str) -> list[object]:
+        make, traces = SUBTLE[name]
+        target, traces = make(), scaled(traces, 5)
+        true_graph = target.refit(target.sample(traces, seed=seed))
+        floor = distance(target, true_graph, "kl").value
+        return [name, f"{traces:,}", f"{target.nb_states}, {floor:.2g}", cell(target, traces, seed)]
+
+    names = [name for name in SUBTLE if family in name]
+    header = ["states, KL a trace", "traces", "the true graph", "learn"]
+    print_table(header, map(row, scaled(names, names[:1])))
 
 
 def lexicons() -> None:
@@ -61,4 +75,4 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0)
 
 
-PARTS = [convergence, lexicons, long_words]
+PARTS = [convergence, subtle, lexicons, long_words]

@@ -50,7 +50,7 @@ def split(data: Path, name: str, marks: bool = False) -> tuple[Sample, Sample]:
     if name == "finch":
         sample = Sample([word[1:-1] for word in read(path, format="chars")])
     elif ".xes" in path.name:
-        sample = read(path, order="file", durations=marks)
+        sample = read(path, order="file", durations=marks, unfinished=False)
     else:
         sample = read(path, format="lines")
     held = np.arange(len(sample)) % 5 == 4

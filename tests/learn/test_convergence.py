@@ -5,6 +5,7 @@ import pytest
 from pdfalearn import Sample, distance, learn
 
 from tests.support.automata import random_pdfa
+from tests.support.subtle_targets import SUBTLE, buffer, campaigns, gamble, leaky_buffer
 from tests.support.targets import FAMILIES, HIDDEN, fixed_length, independent, lexicon
 
 
@@ -38,6 +39,40 @@ def test_other_kinds_of_target_converge(name):
     errors = [distance(target, model, "kl").value for model in (few, many)]
     assert many.nb_states == target.nb_states
     assert errors[1] < min(errors[0] / 5, 0.005)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "bit stuffing",
+        "a sync word and a header",
+        "a flush after 12 writes",
+        "an unmarked tally of 6",
+    ],
+)
+def test_a_few_long_streams_show_their_states(name):
+    make, traces = SUBTLE[f"streams: {name}"]
+    target = make()
+    model = learn(target.sample(traces, seed=1))
+    assert abs(model.nb_states - target.nb_states) <= 1
+    # One state for all would be off by over 10 nats.
+    assert distance(target, model, "kl").value < 0.05 * target.nb_states
+
+
+@pytest.mark.parametrize(
+    "target", [buffer(14, idle=2), gamble(16), leaky_buffer(14)], ids=["buffer", "bets", "leaky"]
+)
+def test_a_chain_of_nearly_equal_states_is_found(target):
+    model = learn(target.sample(5000, seed=1))
+    assert model.nb_states == target.nb_states
+    assert distance(target, model, "kl").value < 0.01
+
+
+def test_a_thin_difference_over_many_symbols_is_found():
+    target = campaigns(4, 150, 0.25)
+    model = learn(target.sample(20_000, seed=1))
+    assert model.nb_states == target.nb_states
+    assert distance(target, model, "kl").value < 0.03
 
 
 def test_a_counter_counts_the_symbols_that_a_state_never_saw():

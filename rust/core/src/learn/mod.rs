@@ -16,6 +16,7 @@ mod merge;
 pub mod online;
 mod open_cases;
 mod parameters;
+mod restart;
 mod search;
 mod select;
 #[cfg(test)]
@@ -26,8 +27,8 @@ use std::sync::Arc;
 use bayes::Prior;
 use corpus::Corpus;
 use counts::Automaton;
-use estimate::Unseen;
 pub use estimate::refit::reestimate;
+use estimate::{Positions, Unseen};
 pub use fit::{Details, Learned, fit_to_counts, learn, learn_in_detail, refit};
 pub use labelled::learn_labelled;
 use log::Log;
@@ -134,7 +135,15 @@ fn learn_graph(sample: &Sample, options: &Options, job: &Job) -> Result<LearnedG
             Learner { corpus, prior: &Prior::new(corpus, parameters), parameters, job, log };
         let found = learner.find_states(test, max_states)?;
         // Selecting judges symbols alone, and so might give up the states that marks tell apart.
-        if smoothing && select && !corpus.marked && matches!(test, Test::Evidence) {
+        let select = select && !corpus.marked && matches!(test, Test::Evidence);
+        if select && let Some(positions) = Positions::find(learner, &found.states, max_states)? {
+            let model = match smoothing {
+                true => positions.smoothed(alphabet)?,
+                false => estimate::frequencies(alphabet, positions.states, end_marks)?,
+            };
+            return Ok((Structure::Positions, model));
+        }
+        if select && smoothing {
             return select::best_model(learner, alphabet, found, max_states);
         }
         let model = match smoothing {
@@ -194,7 +203,11 @@ impl Learner<'_> {
             Test::Alergia { alpha } => red_blue(self, &mut Alergia::new(alpha), room)?,
         };
         self.job.advance(1);
-        let split = matches!(test, Test::Evidence) && search::improve(self, &mut states, room)?;
+        let mut split = false;
+        if matches!(test, Test::Evidence) {
+            split = search::improve(self, &mut states, room)?;
+            restart::restart(self, &mut states, room)?;
+        }
         self.job.advance(1);
         let pruned = states.len() > max_states;
         if pruned {

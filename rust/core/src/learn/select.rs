@@ -27,6 +27,8 @@ pub enum Structure {
     Bigram,
     /// By merging only on positive evidence, so that even a trace seen once keeps its own path.
     Lexicon,
+    /// A copy of each merged state for each position, in sequences of a fixed length.
+    Positions,
 }
 
 /// The smoothed model of the best structure, given the merged one.
@@ -109,7 +111,7 @@ fn select(learner: Learner<'_>, states: &Automaton, model: &Pdfa) -> Result<Stru
 /// The smoothed model with this structure.
 fn fit(learner: Learner<'_>, alphabet: &Arc<Alphabet>, structure: Structure) -> Result<Pdfa> {
     let (states, unseen) = match structure {
-        Structure::Merged => {
+        Structure::Merged | Structure::Positions => {
             (learner.find_states(Test::Evidence, MAX_STATES)?.states, Unseen::Likeliest)
         }
         Structure::Bigram => (bigram(learner)?, Unseen::Likeliest),

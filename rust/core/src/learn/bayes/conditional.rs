@@ -8,9 +8,9 @@
 
 use super::odds::Odds;
 use super::{Prior, log_rising};
+use crate::learn::bayes::discrepancy::likelihood_ratio;
 use crate::learn::corpus::Inputs;
 use crate::learn::counts::{CountedEdge, Counts};
-use crate::learn::merge::likelihood_ratio;
 
 /// An input is withheld if it has fewer tries than this, which cannot show what it does,
 const FEW_TRIES: u64 = 8;

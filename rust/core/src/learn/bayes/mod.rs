@@ -7,11 +7,13 @@
 
 mod concentration;
 mod conditional;
+mod discrepancy;
 mod odds;
 
 use std::sync::Arc;
 
 use concentration::{concentration, mark_concentration};
+pub use discrepancy::Discrepancy;
 use odds::Odds;
 
 use super::Parameters;
@@ -24,6 +26,12 @@ const MAX_BIGRAM_WIDTH: usize = 256;
 
 /// The rest of the mean is the unigram, so that no symbol of the corpus is impossible.
 const MAX_BIGRAM_SHARE: f64 = 0.9;
+
+/// The steps that two states need for their [`Discrepancy`] to be tested.
+const LEAST_FOR_DISCREPANCY: u64 = 100;
+
+/// With this many nats against two states being one, there is no need to look for more.
+const CLEAR: f64 = 20.0;
 
 /// Dirichlet priors centred on what the whole sample does.
 #[derive(Clone)]
@@ -185,11 +193,27 @@ impl Prior {
     }
 
     /// The log Bayes factor for `own` and `other` having one distribution, where `last` led to `own`.
+    ///
+    /// Where their [`Discrepancy`] shows a difference that the prior does not expect, that counts instead.
     #[inline]
     pub fn bayes_factor(&self, last: u32, own: &Counts, other: &Counts) -> f64 {
         if let Some(inputs) = &self.inputs {
             return self.bayes_factor_given(inputs, last, own, other);
         }
+        let factor = self.dirichlet_factor(last, own, other);
+        match if factor > -self.state_penalty - CLEAR {
+            self.unexpected_difference(own, other)
+        } else {
+            0.0
+        } {
+            0.0 => factor,
+            against => factor.min(-against),
+        }
+    }
+
+    /// The same under the Dirichlet prior alone, and without regard to inputs.
+    #[inline]
+    fn dirichlet_factor(&self, last: u32, own: &Counts, other: &Counts) -> f64 {
         let (means, concentration) = (self.means(last), self.concentration);
         let mut odds = Odds::default();
         for (index, edge) in own.edges.iter().enumerate() {
@@ -205,6 +229,17 @@ impl Prior {
         }
         odds.unpool(own.total, other.total, concentration);
         odds.ln()
+    }
+
+    /// The nats by which the [`Discrepancy`] between two states passes what chance could give, or 0.
+    #[inline]
+    pub fn unexpected_difference(&self, own: &Counts, other: &Counts) -> f64 {
+        if own.total.min(other.total) < LEAST_FOR_DISCREPANCY {
+            return 0.0;
+        }
+        let mut discrepancy = Discrepancy::default();
+        discrepancy.add_states(own, other);
+        (discrepancy.nats() - self.steps.ln()).max(0.0)
     }
 
     /// The evidence for a split that chance alone gives, because the prior is centred on these very counts.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::bins::{BINS, Bins, hash_with};
-use super::{Corpus, Token};
+use super::{Corpus, LOTS, Token};
 use crate::util::error::ensure;
 use crate::util::job::{blocks, pieces};
 use crate::util::memory;
@@ -28,7 +28,7 @@ impl Corpus {
             )));
         }
         match Bins::new(sample, job)? {
-            None if !sample.has_open_rows() => Self::unmarked(sample, job),
+            None if !sample.has_open_rows() && !sample.has_pieces() => Self::unmarked(sample, job),
             bins => Self::by_row(sample, bins.as_ref(), job)?.pooled(job),
         }
     }
@@ -68,14 +68,17 @@ impl Corpus {
             }
         };
         let weights = rows.iter().map(|&row| sample.count(row)).collect();
-        Self::filled(weights, end, bins.is_some(), |at| length(rows[at]), fill, job)
+        let corpus = Self::filled(weights, end, bins.is_some(), |at| length(rows[at]), fill, job)?;
+        Ok(Self { lots: lots(sample, &rows), ..corpus })
     }
 
-    /// Each distinct trace once, in the order of their hashes.
-    fn pooled(&self, job: &Job) -> Result<Self> {
+    /// Each distinct trace once, in the order of their hashes. Traces in different lots stay apart.
+    pub fn pooled(&self, job: &Job) -> Result<Self> {
         let trace = |at: usize| &self.tokens[self.starts[at]..self.starts[at + 1]];
+        let identity = |at: usize| (trace(at), self.lots.get(at));
         let hash = |at: usize| {
-            trace(at).iter().fold(0, |hash, token| hash_with(hash, token.bits().into()))
+            let lot = self.lots.get(at).map_or(0, |&lot| lot.into());
+            trace(at).iter().fold(lot, |hash, token| hash_with(hash, token.bits().into()))
         };
         let hashes = job.map(blocks(self.nb_traces(), BLOCK), |traces| {
             Ok(traces.map(|at| (hash(at), at)).collect::<Vec<_>>())
@@ -84,17 +87,22 @@ impl Corpus {
         job.sort_by_key(&mut order, |entry| entry.0);
         let (mut kept, mut weights) = (vec![], vec![]);
         for alike in order.chunk_by_mut(|a, b| a.0 == b.0) {
-            let collided = alike[1..].iter().any(|entry| trace(entry.1) != trace(alike[0].1));
+            let collided = alike[1..].iter().any(|entry| identity(entry.1) != identity(alike[0].1));
             if collided {
-                alike.sort_unstable_by_key(|entry| trace(entry.1));
+                alike.sort_unstable_by_key(|entry| identity(entry.1));
             }
-            for equal in alike.chunk_by(|a, b| !collided || trace(a.1) == trace(b.1)) {
+            for equal in alike.chunk_by(|a, b| !collided || identity(a.1) == identity(b.1)) {
                 kept.push(equal[0].1);
                 weights.push(equal.iter().map(|entry| self.weights[entry.1]).sum());
             }
         }
         let fill = |at: usize, tokens: &mut [Token]| tokens.copy_from_slice(trace(kept[at]));
-        Self::filled(weights, self.end, self.marked, |at| trace(kept[at]).len(), fill, job)
+        let length = |at: usize| trace(kept[at]).len();
+        let corpus = Self::filled(weights, self.end, self.marked, length, fill, job)?;
+        Ok(Self {
+            lots: kept.iter().filter_map(|&at| self.lots.get(at).copied()).collect(),
+            ..corpus
+        })
     }
 
     /// A trace for each weight, with as many tokens as `length` says, which `fill` writes.
@@ -117,6 +125,23 @@ impl Corpus {
             pieces(tokens, lengths).zip(traces).for_each(|(tokens, trace)| fill(trace, tokens));
             Ok(())
         })?;
-        Ok(Self { tokens, starts, weights, end, marked, inputs: None })
+        Ok(Self { tokens, starts, weights, lots: vec![], end, marked, inputs: None })
     }
+}
+
+/// The lot of each of these rows, or nothing if no row is a piece of a longer case.
+///
+/// Cases are dealt in the order of their keys, so that even a few of them fill the lots evenly.
+fn lots(sample: &Sample, rows: &[usize]) -> Vec<u8> {
+    if !sample.has_pieces() {
+        return vec![];
+    }
+    let mut cases: Vec<_> = rows.iter().filter_map(|&row| sample.case(row)).collect();
+    cases.sort_unstable();
+    cases.dedup();
+    let turn = |row: usize| match sample.case(row) {
+        Some(case) => cases.partition_point(|&other| other < case) as u64,
+        None => sample.row_hash(row),
+    };
+    rows.iter().map(|&row| (turn(row) % u64::from(LOTS)) as u8).collect()
 }

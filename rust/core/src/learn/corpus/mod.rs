@@ -7,6 +7,7 @@ mod inputs;
 use std::ops::Range;
 use std::sync::Arc;
 
+use rand::seq::SliceRandom;
 use rand_distr::{Binomial, Distribution};
 
 use self::bins::BINS;
@@ -15,6 +16,8 @@ use crate::util::random::{self, Stream};
 use crate::{Job, Result};
 
 const BIN_BITS: u32 = 4;
+/// The lots that cases are dealt into, so that they can be held out whole.
+const LOTS: u8 = 20;
 /// The bit of a token that is set on the last step of an open trace.
 const CUT: u32 = 1 << 31;
 
@@ -74,6 +77,8 @@ pub struct Corpus {
     pub starts: Vec<usize>,
     /// How many traces each stands for.
     pub weights: Vec<u64>,
+    /// If rows are pieces of longer cases, each trace's lot. The pieces of a case are in one lot.
+    pub lots: Vec<u8>,
     /// The symbol of a trace's end, which is the size of the alphabet.
     pub end: u32,
     pub marked: bool,
@@ -107,18 +112,60 @@ impl Corpus {
         self.traces(self.all()).map(|(tokens, weight)| tokens.len() as f64 * weight as f64).sum()
     }
 
+    /// The number of traces that the distinct ones stand for.
+    pub fn total(&self) -> u64 {
+        self.weights.iter().sum()
+    }
+
+    /// The position after the last token of the trace that has this position.
+    pub fn trace_end(&self, position: usize) -> usize {
+        self.starts[self.starts.partition_point(|&start| start <= position)]
+    }
+
+    /// Whether the traces are pieces of longer cases.
+    pub fn has_pieces(&self) -> bool {
+        !self.lots.is_empty()
+    }
+
+    /// A corpus of the same kind without any traces.
+    pub fn emptied(&self) -> Self {
+        let (tokens, weights, lots) = Default::default();
+        Self { tokens, starts: vec![0], weights, lots, inputs: self.inputs.clone(), ..*self }
+    }
+
+    /// Adds a trace, which must end or be cut. The corpus must not have pieces.
+    pub fn push(&mut self, tokens: impl IntoIterator<Item = Token>, weight: u64) {
+        self.tokens.extend(tokens);
+        self.starts.push(self.tokens.len());
+        self.weights.push(weight);
+    }
+
     /// The traces to which `weight` gives a positive one.
     fn reweigh(&self, mut weight: impl FnMut(usize) -> u64) -> Self {
-        let inputs = self.inputs.clone();
-        let mut corpus = Self { tokens: vec![], starts: vec![0], weights: vec![], inputs, ..*self };
+        let mut corpus = self.emptied();
         for (trace, (tokens, _)) in self.traces(self.all()).enumerate() {
             if let new @ 1.. = weight(trace) {
-                corpus.tokens.extend_from_slice(tokens);
-                corpus.starts.push(corpus.tokens.len());
-                corpus.weights.push(new);
+                corpus.push(tokens.iter().copied(), new);
+                corpus.lots.extend(self.lots.get(trace));
             }
         }
         corpus
+    }
+
+    /// The traces with these weights, and the traces with what is left of theirs.
+    fn divide(&self, taken: &[u64]) -> [Self; 2] {
+        [
+            self.reweigh(|trace| taken[trace]),
+            self.reweigh(|trace| self.weights[trace] - taken[trace]),
+        ]
+    }
+
+    /// The traces of these lots and the others, unless one of the two would be empty.
+    fn divide_lots(&self, chosen: impl Fn(u8) -> bool) -> Option<[Self; 2]> {
+        let taken = self.lots.iter().zip(&self.weights);
+        let taken: Vec<u64> =
+            taken.map(|(&lot, &weight)| if chosen(lot) { weight } else { 0 }).collect();
+        (taken.contains(&0) && taken.iter().any(|&weight| weight > 0)).then(|| self.divide(&taken))
     }
 
     /// The traces that are not open.
@@ -127,27 +174,45 @@ impl Corpus {
         self.reweigh(|trace| if is_open(trace) { 0 } else { self.weights[trace] })
     }
 
-    /// A random part of the traces, each of which is in it with probability `share`, and the others.
+    /// A random part of about `share` of the traces, and the others. A case's pieces stay together.
     pub fn split(&self, share: f64, stream: &mut Stream) -> [Self; 2] {
-        let draw = |&weight: &u64| {
-            Binomial::new(weight, share).map_or(0, |binomial| binomial.sample(stream))
-        };
-        let drawn: Vec<u64> = self.weights.iter().map(draw).collect();
-        [
-            self.reweigh(|trace| drawn[trace]),
-            self.reweigh(|trace| self.weights[trace] - drawn[trace]),
-        ]
+        if self.has_pieces() {
+            let mut lots: Vec<u8> = (0..LOTS).filter(|lot| self.lots.contains(lot)).collect();
+            lots.shuffle(stream);
+            lots.truncate((share * lots.len() as f64).round() as usize);
+            if let Some(parts) = self.divide_lots(|lot| lots.contains(&lot)) {
+                return parts;
+            }
+        }
+        self.divide(
+            &self.weights.iter().map(|&weight| draw(weight, share, stream)).collect::<Vec<_>>(),
+        )
     }
 
-    /// One of `folds` parts, among which the traces are dealt in turn, and the other traces.
+    /// One of `folds` parts, among which the traces or their cases are dealt in turn, and the others.
     pub fn fold(&self, fold: u64, folds: u64) -> [Self; 2] {
+        if let Some(parts) = self.divide_lots(|lot| u64::from(lot) % folds == fold) {
+            return parts;
+        }
         let mut dealt = fold;
         let deal = |&weight: &u64| {
             dealt = dealt % folds + weight;
             dealt / folds
         };
-        let held: Vec<u64> = self.weights.iter().map(deal).collect();
-        [self.reweigh(|trace| held[trace]), self.reweigh(|trace| self.weights[trace] - held[trace])]
+        self.divide(&self.weights.iter().map(deal).collect::<Vec<_>>())
+    }
+
+    /// About `size` tokens: a random part of the traces, of which the longest are cut short.
+    pub fn excerpt(&self, size: usize) -> Self {
+        let mut excerpt = self.emptied();
+        let thin = self.thin(size);
+        for (tokens, weight) in thin.traces(thin.all()) {
+            let last =
+                if tokens.len() > size { tokens[size - 1].cut() } else { tokens[tokens.len() - 1] };
+            excerpt
+                .push(tokens[..tokens.len().min(size) - 1].iter().copied().chain([last]), weight);
+        }
+        excerpt
     }
 
     /// All the traces, or a random part of them of about `size` tokens. It has at least one trace.
@@ -163,18 +228,16 @@ impl Corpus {
             share *= (size as f64 / left(share)).min(0.8);
         }
         let mut stream = random::stream(0, 0);
-        let thin = self.reweigh(|trace| {
-            Binomial::new(self.weights[trace], share)
-                .map_or(0, |binomial| binomial.sample(&mut stream))
-        });
+        let thin = self.reweigh(|trace| draw(self.weights[trace], share, &mut stream));
         if thin.nb_traces() > 0 { thin } else { self.reweigh(|trace| u64::from(trace == 0)) }
     }
 
-    /// Adds the traces of `other`.
+    /// Adds the traces of `other`. Which traces are pieces of one case is forgotten.
     pub fn append(&mut self, other: &Self) {
         self.starts.extend(other.starts[1..].iter().map(|start| start + self.tokens.len()));
         self.tokens.extend(&other.tokens);
         self.weights.extend(&other.weights);
+        self.lots.clear();
     }
 
     /// Takes each of these traces from the state `start`, through the states that `next` gives.
@@ -202,6 +265,11 @@ impl Corpus {
             (&self.tokens[self.starts[trace]..self.starts[trace + 1]], self.weights[trace])
         })
     }
+}
+
+/// How many of `weight` traces are drawn, each with probability `share`.
+fn draw(weight: u64, share: f64, stream: &mut Stream) -> u64 {
+    Binomial::new(weight, share).map_or(0, |binomial| binomial.sample(stream))
 }
 
 #[cfg(test)]
@@ -238,6 +306,19 @@ mod tests {
         assert!(folds.iter().all(|[held, _]| held.weights.iter().sum::<u64>() == 200));
         assert!(folds.iter().all(|[held, rest]| held.steps() + rest.steps() == corpus.steps()));
         assert_eq!(folds.iter().map(|[held, _]| held.steps()).sum::<f64>(), corpus.steps());
+    }
+
+    #[test]
+    fn the_pieces_of_a_case_are_held_out_together() {
+        // Each of 30 cases has a symbol of its own, and 10 pieces.
+        let pieces = (0..300).map(|row| vec![format!("{}", row % 30); 1 + row % 7]);
+        let cases = (0..300).map(|row| std::num::NonZeroU64::new(1 + row % 30)).collect();
+        let corpus = Fixture::new(&Sample::from_words(pieces).with_cases(cases).unwrap()).corpus;
+        for [held, rest] in [corpus.fold(1, 5), corpus.split(0.2, &mut random::stream(0, 0))] {
+            let in_rest = |token| rest.tokens.contains(token);
+            assert!((40..=80).contains(&held.total()) && held.total() + rest.total() == 300);
+            assert!(!held.tokens.iter().filter(|token| token.symbol() != held.end).any(in_rest));
+        }
     }
 
     #[test]

@@ -7,6 +7,7 @@ mod recount;
 mod state;
 
 use std::collections::VecDeque;
+use std::hash::Hash;
 use std::mem;
 use std::ops::{Deref, DerefMut};
 
@@ -14,8 +15,11 @@ pub use incoming::IncomingEdges;
 pub use index::Index;
 pub use lookup::Lookup;
 pub use recount::{Incoming, IncomingCounts};
-pub use state::{CountedEdge, Counts, NOWHERE};
+pub use state::{CountedEdge, Counts, NOWHERE, log_likelihood};
 
+use rustc_hash::FxHashMap;
+
+use super::Learner;
 use super::corpus::Corpus;
 use super::log::Access;
 use crate::{Job, Result};
@@ -43,7 +47,7 @@ impl Automaton {
     pub fn count(
         corpus: &Corpus,
         nb_states: usize,
-        next: impl Fn(u32, u32) -> u32,
+        mut next: impl FnMut(u32, u32) -> u32,
         job: &Job,
     ) -> Result<Self> {
         let mut states = vec![Counts::default(); nb_states];
@@ -62,6 +66,54 @@ impl Automaton {
         })?;
         states.iter_mut().for_each(Counts::compact);
         Ok(Self(states))
+    }
+
+    /// Counts the corpus through the pairs of a state and a memory, which `remember` updates on each symbol.
+    ///
+    /// Returns that automaton and each of its states' pairs, unless it has over `max_states`.
+    pub fn product<M: Copy + Eq + Hash>(
+        &self,
+        Learner { corpus, job, .. }: Learner<'_>,
+        start: M,
+        remember: impl Fn(M, u32) -> M,
+        max_states: usize,
+    ) -> Result<Option<(Self, Vec<(u32, M)>)>> {
+        let (mut values, mut numbers) = (vec![(0, start)], FxHashMap::from_iter([((0, start), 0)]));
+        let (room, successor) =
+            (max_states.min(corpus.tokens.len() + 1), self.successor(corpus.width()));
+        let next = |number: u32, symbol| {
+            let (state, memory) = values[number as usize];
+            let value = (successor(state, symbol), remember(memory, symbol));
+            let number = *numbers.entry(value).or_insert_with(|| {
+                values.push(value);
+                values.len() - 1
+            });
+            number.min(room - 1) as u32
+        };
+        let mut states = Self::count(corpus, room, next, job)?;
+        states.truncate(values.len());
+        Ok((values.len() <= room).then_some((states, values)))
+    }
+
+    /// The state after a state and a symbol, with the symbol's usual target where an edge is missing.
+    pub fn successor(&self, width: usize) -> impl Fn(u32, u32) -> u32 + Sync {
+        let defaults = self.default_targets(width);
+        move |state, symbol| {
+            let counts = &self[state as usize];
+            counts
+                .find(symbol)
+                .map_or(defaults[symbol as usize], |index| counts.edges[index].target)
+        }
+    }
+
+    /// Makes `state` the initial one, by swapping numbers with it.
+    pub fn start_in(&mut self, state: u32) {
+        self.swap(0, state as usize);
+        for edge in self.iter_mut().flat_map(|counts| &mut counts.edges) {
+            if edge.target == 0 || edge.target == state {
+                edge.target = state - edge.target;
+            }
+        }
     }
 
     /// Every edge, state by state.

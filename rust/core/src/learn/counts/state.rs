@@ -27,6 +27,12 @@ pub struct Counts {
     pub total: u64,
 }
 
+/// The log likelihood of some outcomes with these counts, under their own frequencies.
+pub fn log_likelihood(counts: impl Iterator<Item = u64> + Clone) -> f64 {
+    let total = counts.clone().sum::<u64>() as f64;
+    counts.filter(|&count| count > 0).map(|count| count as f64 * (count as f64 / total).ln()).sum()
+}
+
 impl Counts {
     /// The index of the edge on `symbol`. Where every symbol has an edge, it takes no search.
     #[inline]
@@ -35,6 +41,11 @@ impl Counts {
             Some(edge) if edge.symbol == symbol => Ok(symbol as usize),
             _ => self.edges.binary_search_by_key(&symbol, |edge| edge.symbol),
         }
+    }
+
+    /// The log likelihood of the steps under their own frequencies.
+    pub fn log_likelihood(&self) -> f64 {
+        log_likelihood(self.edges.iter().map(|edge| edge.count))
     }
 
     /// The steps on a range of symbols.

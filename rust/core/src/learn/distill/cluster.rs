@@ -81,9 +81,7 @@ impl Sum {
     fn add(&mut self, transfer: &TransferSet, position: usize, weight: u64) {
         self.traces += weight as f64;
         self.features.resize(transfer.span(), Lanes::ZERO);
-        for (sum, roots) in self.features.iter_mut().zip(transfer.roots(position)) {
-            sum.add_scaled(weight as f32, &roots);
-        }
+        transfer.add_roots(position, weight as f32, &mut self.features);
     }
 
     fn absorb(&mut self, other: &Self) {

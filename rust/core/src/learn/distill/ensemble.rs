@@ -123,14 +123,26 @@ impl<'a> Ensemble<'a> {
     }
 
     /// Adds the costly experts, and returns the mixture learned from `corpus` with its held-out score.
-    pub fn mixture<'t>(mut self, corpus: &'t Corpus) -> Result<(Mixture<'t>, f64)> {
+    ///
+    /// It gives up if the mixture does not beat `single_score` after the first round of training.
+    pub fn mixture<'t>(
+        mut self,
+        corpus: &'t Corpus,
+        single_score: f64,
+    ) -> Result<Option<(Mixture<'t>, f64)>> {
         let hidden =
             FIRST_ROUND.into_iter().filter(|&(kind, size)| Hmm::fits(kind, size, corpus.width()));
         let hidden = hidden.map(|(kind, size)| Recipe::Hmm(kind, size));
         let Parameters { refine_bags, refine_bag_tokens, .. } = *self.parameters;
         let bags = (refine_bag_tokens / self.train.tokens.len()).max(2).min(refine_bags);
         self.add(hidden.chain(std::iter::repeat_n(Recipe::Bag, bags)).collect())?;
-        self.second_round()?;
+        let weights = weigh(&self.held, &self.predictions);
+        let first_score =
+            log_likelihood(&self.held, &mix(&self.predictions, &weights)) / self.held.steps();
+        if first_score <= single_score {
+            return Ok(None);
+        }
+        self.second_round(weights)?;
 
         let mut weights = weigh(&self.held, &self.predictions);
         // The default model always stays: it makes every trace possible.
@@ -151,7 +163,7 @@ impl<'a> Ensemble<'a> {
         let score = score / self.held.steps();
         let experts =
             self.job.map(chosen, |index| Ok((self.retrain(index, corpus)?, weights[index])))?;
-        Ok((Mixture { experts, prefixes: Prefixes::new(corpus), strength }, score))
+        Ok(Some((Mixture { experts, prefixes: Prefixes::new(corpus), strength }, score)))
     }
 
     fn add(&mut self, recipes: Vec<Recipe>) -> Result<()> {
@@ -172,18 +184,20 @@ impl<'a> Ensemble<'a> {
     }
 
     /// Trains the weightiest hidden models further, and starts others like them.
-    fn second_round(&mut self) -> Result<()> {
-        let weights = weigh(&self.held, &self.predictions);
+    fn second_round(&mut self, weights: Vec<f64>) -> Result<()> {
         let mut hidden: Vec<(usize, f64)> = (weights.into_iter().enumerate())
             .filter(|&(index, weight)| {
                 matches!(self.recipes[index], Recipe::Hmm(..))
                     && weight >= self.parameters.refine_least_weight
             })
             .collect();
+        // The less say the hidden models have, the less it is worth to train them.
+        let say: f64 = hidden.iter().map(|own| own.1).sum();
+        let nb_runs = (say * self.parameters.refine_second_round as f64).ceil() as usize;
         // Runs are shared out in proportion to weight, by highest averages: a model with k runs
         // bids weight / (k + 1). Its first run continues it, and the others start afresh.
         let mut runs: Vec<(usize, bool)> = vec![];
-        while runs.len() < self.parameters.refine_second_round
+        while runs.len() < nb_runs
             && let Some(best) = hidden.iter_mut().max_by(|a, b| a.1.total_cmp(&b.1))
         {
             let taken = runs.iter().filter(|run| run.0 == best.0).count() as f64;

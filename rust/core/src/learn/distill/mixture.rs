@@ -1,5 +1,7 @@
 //! Weighs the experts on held-out traces, and corrects them where a prefix has been seen often.
 
+use multiversion::multiversion;
+
 use super::expert::{Expert, add_features};
 use super::features::span;
 use super::lanes::{LANES, Lanes};
@@ -176,12 +178,21 @@ impl Mixture<'_> {
                         }
                     }
                 }
-                for (root, sum) in roots.iter_mut().zip(&sums) {
-                    *root = sum.0.map(|value| (value.sqrt() * UNIT + 0.5) as u16);
-                }
+                store_roots(roots, &sums);
                 Ok(())
             },
         )?;
         Ok(roots)
+    }
+}
+
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl+bmi1", "x86_64+avx2+bmi1"))]
+fn store_roots(roots: &mut [[u16; LANES]], sums: &[Lanes]) {
+    // Adding 2²³ leaves the nearest integer in a float's low bits. Unlike a cast, that is vectorised.
+    const SHIFT: f32 = (1 << 23) as f32;
+    for (root, sum) in roots.as_flattened_mut().chunks_exact_mut(LANES).zip(sums) {
+        for (root, value) in root.iter_mut().zip(&sum.0) {
+            *root = ((value.sqrt() * UNIT).min(UNIT) + SHIFT).to_bits() as u16;
+        }
     }
 }

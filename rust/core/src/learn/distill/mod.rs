@@ -54,7 +54,7 @@ pub fn refine(
     if !mixed {
         return Ok(single);
     }
-    let (mixture, score) = ensemble.mixture(&thin)?;
+    let Some((mixture, score)) = ensemble.mixture(&thin, single_score)? else { return Ok(single) };
     if score <= single_score {
         return Ok(single);
     }

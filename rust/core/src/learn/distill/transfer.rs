@@ -1,5 +1,7 @@
 //! The transfer set: many traces like those to come, with the mixture's features before each token.
 
+use multiversion::multiversion;
+
 use super::expert;
 use super::features::span;
 use super::lanes::{LANES, Lanes};
@@ -8,9 +10,6 @@ use crate::learn::Parameters;
 use crate::learn::corpus::Corpus;
 use crate::util::random;
 use crate::{Job, Pdfa, Result, StateId};
-
-/// The vectors of features in a transfer set.
-const SIZE: usize = 1_500_000;
 
 pub struct TransferSet {
     pub corpus: Corpus,
@@ -31,7 +30,7 @@ impl TransferSet {
         parameters: &Parameters,
         job: &Job,
     ) -> Result<Self> {
-        let size = (SIZE / span(observed.width()))
+        let size = (parameters.refine_transfer_size / span(observed.width()))
             .min((parameters.refine_amplification * observed.steps()) as usize);
         let mut corpus = observed.thin(size / 3).finished();
         corpus.append(&draw(
@@ -57,11 +56,10 @@ impl TransferSet {
         span(self.corpus.width())
     }
 
-    /// The square roots of the features before a token.
+    /// Adds the square roots of the features before a token, times `weight`, to `sums`.
     #[inline]
-    pub fn roots(&self, position: usize) -> impl Iterator<Item = Lanes> {
-        let roots = &self.features[position * self.span()..][..self.span()];
-        roots.iter().map(|roots| Lanes(roots.map(|root| f32::from(root) * UNIT.recip())))
+    pub fn add_roots(&self, position: usize, weight: f32, sums: &mut [Lanes]) {
+        add_scaled(&self.features[position * sums.len()..][..sums.len()], weight / UNIT, sums);
     }
 
     /// The probability of each symbol before a token. None is 0.
@@ -69,6 +67,13 @@ impl TransferSet {
     pub fn distribution(&self, position: usize) -> impl Iterator<Item = f64> {
         let roots = &self.features[position * self.span()..].as_flattened()[..self.corpus.width()];
         roots.iter().map(|&root| f64::from(f32::from(root.max(1)) * UNIT.recip()).powi(2))
+    }
+}
+
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl+bmi1", "x86_64+avx2+bmi1"))]
+fn add_scaled(roots: &[[u16; LANES]], factor: f32, sums: &mut [Lanes]) {
+    for (sum, roots) in sums.iter_mut().zip(roots) {
+        sum.0.iter_mut().zip(roots).for_each(|(sum, &root)| *sum += factor * f32::from(root));
     }
 }
 

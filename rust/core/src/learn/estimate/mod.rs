@@ -1,7 +1,9 @@
 //! From counted states to a model.
 
 pub mod kneser_ney;
+mod positions;
 pub mod refit;
+mod similar;
 mod specialize;
 mod unseen;
 
@@ -9,6 +11,7 @@ use std::sync::Arc;
 
 use kneser_ney::{Context, smooth};
 
+pub use positions::Positions;
 pub use specialize::specialize;
 pub use unseen::Unseen;
 
@@ -104,7 +107,7 @@ pub fn smoothed(
         .max_by_key(|&state| (states[state].total == 0, states[state].total))
         .unwrap_or(0);
     let (nb_states, access) = (states.len(), states.access());
-    let targets = unseen::targets(&states, unseen, lost as u32, alphabet.len() + 1);
+    let targets = unseen::Targets::new(&states, unseen, lost as u32, alphabet.len() + 1);
     let mut entries: Vec<CountedEdge> =
         states.edges().filter(|edge| edge.target != NOWHERE).copied().collect();
     entries.sort_unstable_by_key(|edge| (edge.target, edge.symbol));
@@ -140,7 +143,7 @@ pub fn smoothed(
     }
     rows.resize(root, Context { counts: Counts::default(), parent: Some(root), level: 1 });
     rows.push(Context::default());
-    unseen::redirect(assemble(alphabet, rows, nb_states, lost as u32, parameters)?, &targets)
+    targets.apply(assemble(alphabet, rows, nb_states, lost as u32, parameters)?)
 }
 
 /// Smooths a tree of rows, of which the first `nb_states` are states and the root is not.

@@ -82,9 +82,8 @@ impl Context<'_> {
 /// `model` must be smoothed, and hold the counts of the corpus.
 pub fn specialize(learner: Learner<'_>, mut model: Pdfa, max_states: usize) -> Result<Pdfa> {
     let parameters = learner.parameters;
-    if learner.prior.steps
-        > parameters.copy_length * learner.corpus.weights.iter().sum::<u64>() as f64
-    {
+    // Long traces repeat themselves, so leaving out one step says little about a new trace.
+    if learner.prior.steps > parameters.stream_length * learner.corpus.total() as f64 {
         return Ok(model);
     }
     for _ in 0..parameters.copy_rounds {

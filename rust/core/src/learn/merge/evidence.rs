@@ -6,6 +6,9 @@ use crate::learn::bayes::Prior;
 use crate::learn::counts::NOWHERE;
 use crate::learn::{Learner, Parameters};
 
+/// The symbols below the candidate that are compared node by node.
+const MAX_DEPTH: usize = 32;
+
 /// Rejects a merge if, for some subtree rooted at the candidate, the log Bayes factors against it,
 /// summed over the nodes and less a penalty for each, pass a threshold.
 ///
@@ -48,11 +51,8 @@ impl MergeTest for Evidence<'_> {
         while against <= threshold {
             let depth = self.path.len();
             let visit = &mut self.path[depth - 1];
-            let Some(&edge) = trie
-                .counts(visit.node)
-                .edges
-                .get(visit.index)
-                .filter(|_| depth <= self.parameters.max_depth)
+            let Some(&edge) =
+                trie.counts(visit.node).edges.get(visit.index).filter(|_| depth <= MAX_DEPTH)
             else {
                 let found = visit.against;
                 self.path.pop();

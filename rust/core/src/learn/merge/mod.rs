@@ -7,6 +7,7 @@ mod alergia;
 mod evidence;
 mod labels;
 mod profile;
+mod replay;
 mod shortlist;
 mod subsampler;
 mod trie;
@@ -15,7 +16,7 @@ mod veto;
 pub use alergia::Alergia;
 pub use evidence::Evidence;
 pub use labels::{LabelTest, Labels};
-pub use profile::likelihood_ratio;
+use rustc_hash::FxHashSet;
 use shortlist::Shortlist;
 use trie::Candidate;
 pub use trie::Trie;
@@ -28,7 +29,7 @@ use crate::Result;
 
 /// Decides which state, if any, a candidate is the same as.
 pub trait MergeTest {
-    /// Whether the merges that it allows get a second look.
+    /// Whether the merges that it allows must also pass the veto.
     const VETOED: bool;
 
     /// Compares the candidate, which is unfolded, with a red node.
@@ -78,21 +79,22 @@ fn resolve_all<T: MergeTest>(
     learner: Learner<'_>,
     test: &mut T,
     max_states: usize,
-    alert: bool,
+    has_vetoed: bool,
 ) -> Result<Automaton> {
     let parameters = learner.parameters;
     let mut trie = Trie::new(learner.corpus);
     let mut shortlist = Shortlist::new(learner);
-    let mut veto = (T::VETOED && parameters.veto).then(|| Veto::new(learner, &trie, alert));
+    let mut veto = (T::VETOED && parameters.veto).then(|| Veto::new(learner, &trie, has_vetoed));
     let (mut incoming, mut access, mut comparisons) =
         (IncomingEdges::default(), Access(vec![None]), vec![]);
+    let mut postponed = FxHashSet::default();
     for resolved in 0.. {
         let Some(candidate) = trie.heaviest() else { break };
         learner.job.check()?;
-        // The first merges matter most, and were let through at a glance. Starting again is still cheap.
-        if !alert
-            && resolved <= parameters.restart_within
-            && veto.as_ref().is_some_and(|veto| veto.alert)
+        // The first merges matter most, and had only the quick test. Starting again is still cheap.
+        if !has_vetoed
+            && resolved <= parameters.early_veto_candidates
+            && veto.as_ref().is_some_and(|veto| veto.has_vetoed)
         {
             learner.forget();
             return resolve_all(learner, test, max_states, true);
@@ -103,12 +105,14 @@ fn resolve_all<T: MergeTest>(
             .promotion_threshold(candidate.symbol, traces, !incoming.has(candidate.symbol))
             .filter(|_| room);
         comparisons.clear();
-        for &red in
-            shortlist.reds_to_test(&trie, candidate, veto.as_ref().is_some_and(|veto| veto.alert))
-        {
+        for &red in shortlist.reds_to_test(
+            &trie,
+            candidate,
+            veto.as_ref().is_some_and(|veto| veto.has_vetoed),
+        ) {
             let Verdict { rejected, support } = test.compare(&mut trie, candidate, red);
             let action = if rejected { Action::Refused } else { Action::Outranked };
-            // The prior takes a look-up, which a merge that is out of the running can do without.
+            // The prior costs a look-up, which is skipped for a merge that cannot win.
             let prior = || {
                 (parameters.unentered_weight
                     + incoming.count(candidate.symbol, red)
@@ -123,6 +127,13 @@ fn resolve_all<T: MergeTest>(
             veto.as_mut().map_or((false, 0.0), |veto| veto.against(&mut trie, candidate.node, red))
         };
         let state = choose(&mut comparisons, bar, room, &mut check_veto).unwrap_or(candidate.node);
+        if let Some(veto) = veto.as_mut().filter(|veto| veto.should_wait(state))
+            && postponed.insert((candidate.parent, candidate.symbol))
+        {
+            veto.postpone();
+            trie.postpone(candidate);
+            continue;
+        }
 
         let edge = (trie.rank(candidate.parent), candidate.symbol);
         let decision = |action, red: Option<u32>, evidence| {

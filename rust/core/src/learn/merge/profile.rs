@@ -8,6 +8,7 @@
 //! many as it lost beyond the other. The test forgives each cell that much.
 
 use crate::learn::Learner;
+use crate::learn::bayes::Discrepancy;
 use crate::learn::corpus::{Corpus, Token};
 
 /// The cells of a histogram. Rare symbols share cells, and lengths and counts wrap around.
@@ -16,8 +17,6 @@ const CELLS: usize = 64;
 const SYMBOLS: usize = 4096;
 /// The symbols before the end that have a histogram each.
 const LAST: usize = 3;
-/// Past this χ², a cell's likelihood ratio is worked out. Below it, the two agree well enough.
-const NOTABLE: f64 = 6.0;
 
 /// A suffix, as the position of its first token and the number of traces that it stands for.
 pub type Suffix = (usize, u64);
@@ -43,7 +42,7 @@ pub struct Profiler<'a> {
     /// Each symbol's rank by frequency.
     ranks: Vec<u32>,
     /// The most symbols of a suffix that are read.
-    horizon: usize,
+    pub horizon: usize,
     /// Scratch space, which is all zero between calls: the cells, and the counts within one suffix.
     cells: Vec<f32>,
     occurrences: Vec<u32>,
@@ -119,7 +118,7 @@ impl Profile {
     pub fn discrepancy(&self, other: &Self, enough: f64, work: &mut usize) -> f64 {
         let certain = enough + ((2 * (self.cells.len() + other.cells.len())) as f64).ln();
         let (n, m) = (self.traces as f64, other.traces as f64);
-        let (mut a, mut b, mut most, mut tests) = (&self.cells[..], &other.cells[..], 0f64, 1.0);
+        let (mut a, mut b, mut found) = (&self.cells[..], &other.cells[..], Discrepancy::default());
         let excess_open = self.open as f64 / n - other.open as f64 / m;
         let forgive = |x: f64, y: f64| match y / m - x / n {
             gap if gap > 0.0 && excess_open > 0.0 => [x + n * gap.min(excess_open), y],
@@ -128,17 +127,12 @@ impl Profile {
         };
         let finished = [n - self.open as f64, m - other.open as f64];
         let next = |cells: &[(u32, f32)]| cells.first().map_or(u32::MAX, |cell| cell.0);
-        while most <= certain && !(a.is_empty() && b.is_empty()) {
+        while found.largest <= certain && !(a.is_empty() && b.is_empty()) {
             let end = (next(a).min(next(b)) / CELLS as u32 + 1) * CELLS as u32;
-            let (mut left, mut chi_square, mut freedom) = (finished, 0.0, 0.0);
+            let mut left = finished;
             let mut weigh = |[x, y]: [f64; 2]| {
                 let [x, y] = forgive(x, y);
-                let nats = likelihood_ratio(x, n, y, m);
-                (most, tests) = (most.max(nats), tests + 1.0);
-                if (x + y) * n.min(m) >= n + m {
-                    chi_square += 2.0 * nats * (1.0 - (x + y) / (n + m));
-                    freedom += 1.0;
-                }
+                found.add_cell(x, n, y, m);
             };
             while let index = next(a).min(next(b))
                 && index < end
@@ -155,30 +149,9 @@ impl Profile {
                 weigh(counts);
             }
             weigh(left.map(|count| count.max(0.0)));
-            // Chernoff's bound on the tail of χ².
-            if chi_square > freedom + 2.0 * most {
-                most =
-                    most.max((chi_square - freedom - freedom * (chi_square / freedom).ln()) / 2.0);
-            }
+            found.end_histogram();
         }
-        *work += tests as usize;
-        most - f64::ln(tests)
+        *work += found.cells;
+        found.nats()
     }
-}
-
-/// The log likelihood ratio for `x` of `n` and `y` of `m` having two probabilities and not one.
-///
-/// If they have one, it passes `t` with probability at most `2 exp(-t)` on each side, by Chernoff's bound.
-#[inline]
-pub fn likelihood_ratio(x: f64, n: f64, y: f64, m: f64) -> f64 {
-    let (hits, all) = (x + y, n + m);
-    let gap = (x * m - y * n).powi(2) * all;
-    let scale = n * m * hits * (all - hits);
-    if gap <= NOTABLE * scale || scale <= 0.0 {
-        return if scale > 0.0 { gap / scale / 2.0 } else { 0.0 };
-    }
-    let term = |count: f64, size: f64, both: f64| {
-        if count > 0.0 { count * (count * all / (size * both)).ln() } else { 0.0 }
-    };
-    term(x, n, hits) + term(y, m, hits) + term(n - x, n, all - hits) + term(m - y, m, all - hits)
 }

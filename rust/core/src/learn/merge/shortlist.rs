@@ -34,7 +34,12 @@ impl<'a> Shortlist<'a> {
     }
 
     /// The red nodes to test the unfolded candidate against. There is at least one.
-    pub fn reds_to_test(&mut self, trie: &Trie<'_>, candidate: Candidate, alert: bool) -> &[u32] {
+    pub fn reds_to_test(
+        &mut self,
+        trie: &Trie<'_>,
+        candidate: Candidate,
+        has_vetoed: bool,
+    ) -> &[u32] {
         let reds = trie.reds();
         if reds.len() <= self.parameters.shortlist_size {
             reds.clone_into(&mut self.chosen);
@@ -44,16 +49,16 @@ impl<'a> Shortlist<'a> {
         let own = trie.counts(candidate.node);
         self.index.choose(
             own,
-            self.parameters
-                .shortlist_size
-                .max(own.total.saturating_mul(if alert { 8 } else { 1 }).min(reds.len() as u64)
-                    as usize),
+            self.parameters.shortlist_size.max(
+                own.total.saturating_mul(if has_vetoed { 8 } else { 1 }).min(reds.len() as u64)
+                    as usize,
+            ),
             &mut self.chosen,
         );
         self.chosen.iter_mut().for_each(|rank| *rank = reds[*rank as usize]);
         for &state in self.recent[candidate.symbol as usize]
             .iter()
-            .chain(self.latest.get(&candidate.parent).filter(|_| alert))
+            .chain(self.latest.get(&candidate.parent).filter(|_| has_vetoed))
         {
             if !self.chosen.contains(&state) {
                 self.chosen.push(state);

@@ -199,7 +199,7 @@ impl<'a> Trie<'a> {
         }
     }
 
-    /// The heaviest candidate. It must be promoted or merged before the next call.
+    /// The heaviest candidate. It must be promoted, merged or postponed before the next call.
     pub fn heaviest(&mut self) -> Option<Candidate> {
         for Candidate { parent, symbol, node } in self.grown.drain(..) {
             self.ranks[node as usize] = 0;
@@ -217,6 +217,11 @@ impl<'a> Trie<'a> {
             }
         }
         None
+    }
+
+    /// Puts a candidate back, behind those that have over a quarter of its traces, until it grows.
+    pub fn postpone(&mut self, Candidate { parent, symbol, node }: Candidate) {
+        self.queue.push((self.counts(node).total / 4, Reverse((self.rank(parent), symbol))));
     }
 
     /// Makes a state of `node`, and candidates of its children.

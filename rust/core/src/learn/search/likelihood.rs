@@ -35,11 +35,7 @@ pub fn gains(
         return Ok(vec![]);
     }
     let traversals = traversals(learner, states, redirects)?;
-    let defaults = states.default_targets(corpus.width());
-    let next = |state: u32, symbol: u32| {
-        let counts = &states[state as usize];
-        counts.find(symbol).map_or(defaults[symbol as usize], |index| counts.edges[index].target)
-    };
+    let next = states.successor(corpus.width());
     let gain = |redirect: &Redirect, position: usize| {
         let (mut old, mut new) =
             (next(redirect.source, redirect.symbol), representative(redirect.target));

@@ -12,6 +12,9 @@ use crate::learn::counts::{
 };
 use crate::learn::{Learner, Parameters};
 
+/// The most pairs of states that one merge may force together.
+const MAX_PAIRS: usize = 32;
+
 #[derive(Default)]
 pub struct Merges {
     /// Each state that goes, the one that takes its traces, and the evidence for their plan, in order.
@@ -184,10 +187,7 @@ impl<'a> Search<'a> {
             let last = self.entering[dropped as usize];
             let evidence = self.prior.bayes_factor(last, counts(dropped), counts(kept));
             let settled = self.settled[a as usize] && self.settled[b as usize];
-            if !settled
-                || evidence < -self.parameters.ruled_out
-                || plan.pairs.len() == self.parameters.max_merged_pairs
-            {
+            if !settled || evidence < -self.parameters.ruled_out || plan.pairs.len() == MAX_PAIRS {
                 return None;
             }
             plan.pairs.push((dropped, kept));

@@ -26,7 +26,7 @@ use crate::util::job::blocks;
 /// States with about this many edges in all are one parallel task.
 const BLOCK: usize = 1 << 11;
 
-/// Searches until the evidence is spent, with no more than `max_states`. The counts end exact.
+/// Searches until no move gains, with no more than `max_states`. The counts end exact.
 ///
 /// It says whether it split any state, which it seldom does where the source is a small automaton.
 pub fn improve(learner: Learner<'_>, states: &mut Automaton, max_states: usize) -> Result<bool> {
@@ -67,12 +67,12 @@ pub fn improve(learner: Learner<'_>, states: &mut Automaton, max_states: usize) 
         patience -= usize::from(gain < parameters.negligible_gain * steps);
         learner.note(|| decisions(states, &splits, &merges));
         let before = (merges.gain > 0.0).then(|| states.clone());
-        apply_splits(states, &splits);
+        apply_splits(states, &splits, parameters.copies_keep_loops);
         merges.apply(states);
         incoming = count_again(learner, states, incoming)?;
         if let Some(before) = before.filter(|before| is_worse(learner, states, before)) {
             (*states, merging) = (before, false);
-            apply_splits(states, &splits);
+            apply_splits(states, &splits, parameters.copies_keep_loops);
             incoming = count_again(learner, states, incoming)?;
         }
     }
@@ -90,14 +90,17 @@ fn is_worse(learner: Learner<'_>, after: &Automaton, before: &Automaton) -> bool
     lost > saved + learner.parameters.tolerated_loss
 }
 
-fn apply_splits(states: &mut Automaton, splits: &[(usize, Split)]) {
+fn apply_splits(states: &mut Automaton, splits: &[(usize, Split)], keep_loops: bool) {
     for (copy, (_, split)) in (states.len() as u32..).zip(splits) {
         for &(state, index) in &split.sources {
             states[state].edges[index].target = copy;
         }
     }
     for &(state, _) in splits {
-        let copy = states[state].clone();
+        let (mut copy, number) = (states[state].clone(), states.len() as u32);
+        let loops =
+            copy.edges.iter_mut().filter(|edge| keep_loops && edge.target as usize == state);
+        loops.for_each(|edge| edge.target = number);
         states.push(copy);
     }
 }
@@ -145,7 +148,7 @@ fn splits(
     Ok(splits)
 }
 
-/// Recounts after edges have changed. The `stale` counts are freed first, for they are as large.
+/// Recounts after edges have changed. The `stale` counts are freed first, to save memory.
 fn count_again(learner: Learner<'_>, states: &mut Automaton, stale: Incoming) -> Result<Incoming> {
     drop(stale);
     states.renumber(|_| false);

@@ -77,7 +77,12 @@ fn candidates(learner: Learner<'_>, states: &Automaton, incoming: &Incoming) -> 
     }
     let mut index = Index::new(corpus, parameters.shortlist_margin);
     states.iter().for_each(|state| index.add(state));
-    let entering = IncomingEdges::new(states.edges().map(|edge| (edge.symbol, edge.target)));
+    let mut entering = IncomingEdges::new(states.edges().map(|edge| (edge.symbol, edge.target)));
+    if parameters.redirect_sibling_weight > 0.0 {
+        for (source, state) in (0..).zip(states.iter()) {
+            state.edges.iter().for_each(|edge| entering.add_sibling(source, edge.target));
+        }
+    }
     let unentered = parameters.redirect_unentered_weight;
     let (mut moves, mut targets) = (vec![], vec![]);
     for ((left, state), incoming) in (0..).zip(states.iter()).zip(incoming) {
@@ -97,7 +102,11 @@ fn candidates(learner: Learner<'_>, states: &Automaton, incoming: &Incoming) -> 
             for &target in &targets {
                 let edges = entering.count(symbol, target);
                 let base = |state: u32| {
-                    unentered + if state as usize == source { parameters.loop_weight } else { 0.0 }
+                    let siblings =
+                        entering.siblings(source as u32, state) - f64::from(state == left);
+                    unentered
+                        + parameters.redirect_sibling_weight * siblings
+                        + if state as usize == source { parameters.loop_weight } else { 0.0 }
                 };
                 let gain = ((edges + base(target)) / (others + base(left))).ln();
                 let first_step =
