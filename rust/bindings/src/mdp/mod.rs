@@ -233,9 +233,8 @@ fn learn(
     changes: Option<&str>,
     job: &PyJob,
 ) -> PyResult<PyMdp> {
-    let parameters =
-        changed(Parameters::given_inputs(runs.0.alphabet().len()), changes.unwrap_or("{}"))
-            .map_err(|error| PyValueError::new_err(error.to_string()))?;
+    let parameters = changed(Parameters::for_runs(&runs.0), changes.unwrap_or("{}"))
+        .map_err(|error| PyValueError::new_err(error.to_string()))?;
     job.run(py, |job| learn_mdp(Runs::new(&runs.0)?, pooling, &parameters, job)).map(PyMdp)
 }
 

@@ -240,6 +240,6 @@ impl Prober {
 
 /// The model of the first so many steps.
 fn learn(history: &History, steps: usize, job: &Job) -> Result<Mdp> {
-    let parameters = Parameters::given_inputs(history.inputs.len());
-    learn_mdp(Runs::new(&history.sample(steps)?)?, true, &parameters, job)
+    let runs = history.sample(steps)?;
+    learn_mdp(Runs::new(&runs)?, true, &Parameters::for_runs(&runs), job)
 }

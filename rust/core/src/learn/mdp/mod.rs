@@ -22,18 +22,22 @@ use crate::util::error::ensure;
 use crate::{Alphabet, Job, Name, Result, Sample, StateId, Symbol};
 
 impl Parameters {
-    /// The constants for runs over so many inputs.
+    /// The constants for these runs.
     ///
     /// `python -m benches mdp --set` measures other values.
-    pub fn given_inputs(inputs: usize) -> Self {
+    pub fn for_runs(runs: &Sample) -> Self {
+        let inputs = runs.alphabet().len();
+        let steps = |row| runs.count(row) as f64 * runs.word(row).len() as f64;
+        let steps: f64 = (0..runs.len()).map(steps).sum();
         Self {
             // A device answers most inputs in one way, so one surprising output is evidence.
             least_concentration: 0.25,
             most_concentration: 1.0,
             // Runs fan out over the inputs, and the nodes two steps ahead must still be read.
             least_node_share: (0.75 / (inputs as f64).powi(2)).min(0.01),
-            // Where outputs are nearly sure, even one run that disagrees is evidence.
-            least_node_traces: 1.0,
+            // Where outputs are nearly sure, even one run that disagrees is evidence. In a large
+            // sample some do so by chance.
+            least_node_traces: (steps / 90_000.0).floor().clamp(1.0, 3.0),
             rejection_threshold: 4.0,
             unentered_weight: 0.15,
             loop_weight: 2.0,
