@@ -42,6 +42,9 @@ impl DerefMut for Automaton {
     }
 }
 
+/// An automaton whose states are pairs of a state and a memory, with each of those pairs.
+pub type Product<M> = (Automaton, Vec<(u32, M)>);
+
 impl Automaton {
     /// Counts the corpus through `nb_states` states, where `next` gives a state's target on a symbol.
     pub fn count(
@@ -77,7 +80,7 @@ impl Automaton {
         start: M,
         remember: impl Fn(M, u32) -> M,
         max_states: usize,
-    ) -> Result<Option<(Self, Vec<(u32, M)>)>> {
+    ) -> Result<Option<Product<M>>> {
         let (mut values, mut numbers) = (vec![(0, start)], FxHashMap::from_iter([((0, start), 0)]));
         let (room, successor) =
             (max_states.min(corpus.tokens.len() + 1), self.successor(corpus.width()));

@@ -7,7 +7,7 @@ use crate::learn::counts::NOWHERE;
 use crate::learn::{Learner, Parameters};
 
 /// The symbols below the candidate that are compared node by node.
-const MAX_DEPTH: usize = 32;
+pub(super) const MAX_DEPTH: usize = 32;
 
 /// Rejects a merge if, for some subtree rooted at the candidate, the log Bayes factors against it,
 /// summed over the nodes and less a penalty for each, pass a threshold.

@@ -62,8 +62,7 @@ impl<'a> Oracle<'a> {
             - self.marginal(last, &[host]);
         let mut against = -support;
         for (&symbol, &child) in &self.nodes[node].children {
-            let compared =
-                self.nodes[node].counts[&symbol] >= least && depth < parameters.max_depth;
+            let compared = self.nodes[node].counts[&symbol] >= least && depth < evidence::MAX_DEPTH;
             if let Some(&twin) = self.nodes[host].children.get(&symbol).filter(|_| compared) {
                 let below = self.weigh(symbol, child, twin, least, depth + 1);
                 support += below.0;
