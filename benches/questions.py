@@ -3,11 +3,11 @@
 import time
 import warnings
 from argparse import ArgumentParser
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from pdfalearn import END, Model, Sample, learn, load, read
+from pdfalearn import END, Sample, learn, load, read
 
 from benches.support.common import (
     cpu_seconds,
@@ -16,109 +16,24 @@ from benches.support.common import (
 )
 
 LOGS = ["helpdesk", "sepsis", "bpic2012", "road_fines"]
-DAY = 86400
-SIMULATED = scaled(200_000, 1000)
-
-
-@cache
-def learned(data: Path, name: str) -> tuple[Sample, Model]:
-    sample = read(data / "logs" / f"{name}.xes.gz", durations=True)
-    return sample, learn(sample)
-
-
-def events(model: Model, sample: Sample) -> tuple[np.ndarray, ...]:
-    """For each event: its trace, its position, a number for its edge, and its duration in days."""
-    traces = np.repeat(np.arange(len(sample)), np.diff(sample.offsets))
-    positions = np.arange(len(traces)) - sample.offsets[traces]
-    rows = [model.transition_dict[state] for state in range(model.nb_states)]
-    successors = np.array([[row[symbol][0] for symbol in sample.symbols] for row in rows])
-    states = np.zeros(len(traces), dtype=int)
-    for position in range(1, positions.max() + 1):
-        before = np.flatnonzero(positions == position) - 1
-        states[before + 1] = successors[states[before], sample.codes[before]]
-    days = sample.to_frame()["mark"].fill_null(0).to_numpy() / DAY
-    return traces, positions, states * len(sample.symbols) + sample.codes, days
-
-
-def durations(model: Model, sample: Sample) -> np.ndarray:
-    traces, *_, days = events(model, sample)
-    return np.bincount(traces, days, len(sample))
-
-
-def resampled(model: Model, log: Sample, simulated: Sample, bins: int) -> np.ndarray:
-    """The simulated traces' durations, with each mark drawn among those of the log on its edge.
-
-    With one bin, that is the closest that any distribution on an edge can come to the log's marks.
-    With more, marks are drawn among those that came after about as much of their case's time.
-    """
-    rng = np.random.default_rng(0)
-    traces, _, seen_edges, seen = events(model, log)
-    before = np.cumsum(seen) - seen
-    waited = before - before[log.offsets[traces]]
-    traces, positions, edges, days = events(model, simulated)
-    elapsed = np.zeros(len(simulated))
-    pools = {edge: np.flatnonzero(seen_edges == edge) for edge in np.unique(edges)}
-    pools = {edge: pool[np.argsort(waited[pool])] for edge, pool in pools.items()}
-    for position in range(positions.max() + 1):
-        now = np.flatnonzero(positions == position)
-        for edge in np.unique(edges[now]):
-            taking, pool = now[edges[now] == edge], pools[edge]
-            marks = days[taking]  # The log has none on an edge that only smoothing allows.
-            if len(pool):
-                width = -(-len(pool) // bins)
-                rank = np.searchsorted(waited[pool], elapsed[traces[taking]])
-                first = np.clip(rank - width // 2, 0, len(pool) - width)
-                marks = seen[pool[first + rng.integers(width, size=len(taking))]]
-            elapsed[traces[taking]] += marks
-    return elapsed
-
-
-def simulate(model: Model) -> Sample:
-    sample = model.sample(SIMULATED, seed=0)
-    return sample[np.diff(sample.offsets) > 0]
 
 
 def logs(data: Path) -> None:
+    """Open cases are taken as ended, so that the log's own shares and times are the truth."""
+
     def row(name: str) -> list[object]:
-        log, model = learned(data, name)
+        log = read(data / "logs" / f"{name}.xes.gz", durations=True, unfinished=False)
+        model, durations = learn(log), log.case_frame()["duration"].to_numpy()
         with warnings.catch_warnings(record=True) as warned:
             warnings.simplefilter("always")
-            gaps = [abs(model.reach(a) - np.mean([a in word for word in log])) for a in log.symbols]
-        simulated = simulate(model)
-        real, found = durations(model, log), durations(model, simulated)
-        best = resampled(model, log, simulated, 1)
-        pairs = [(np.mean, found), (np.median, found), (np.median, best)]
-        errors = [f"{of(days) / of(real) - 1:+.1%}" for of, days in pairs]
+            gaps = [abs(model.reach(a) - np.mean([a in own for own in log])) for a in log.symbols]
+        found = model.time_to()
+        errors = found.mean / durations.mean() - 1, found.median / np.median(durations) - 1
         off = f"{sum(gap > 0.03 for gap in gaps)} of {len(gaps)}"
-        caveat = model.time_to().caveat or ""
-        return [
-            name,
-            f"{max(gaps):.3f}",
-            off,
-            len(warned),
-            *errors,
-            caveat.removeprefix("the training traces ended "),
-        ]
+        return [name, f"{max(gaps):.3f}", off, len(warned), *(f"{e:+.1%}" for e in errors)]
 
     header = ["log", "largest error of `reach`", "over 0.03", "warnings", "mean duration", "median"]
-    print_table([*header, "median, with the log's own marks", "`caveat`"], map(row, LOGS))
-
-
-def tail(data: Path) -> None:
-    log, model = learned(data, "helpdesk")
-    simulated = simulate(model)
-    sources = {
-        "the log": durations(model, log),
-        "the model": durations(model, simulated),
-        "the log's own marks, drawn by edge": resampled(model, log, simulated, 1),
-        "drawn by edge and by the time elapsed, in twentieths": resampled(
-            model, log, simulated, 20
-        ),
-    }
-    rows = (
-        [k, f"{np.mean(v > 60):.1%}", f"{np.quantile(v, 0.99):.0f}"] for k, v in sources.items()
-    )
-    print_table(["helpdesk's cases", "over 60 days", "99% quantile, days"], rows)
+    print_table(header, map(row, LOGS))
 
 
 def solver(data: Path) -> None:
@@ -201,4 +116,4 @@ def add_options(parser: ArgumentParser) -> None:
     )
 
 
-PARTS = [logs, tail, solver, speed]
+PARTS = [logs, solver, speed]

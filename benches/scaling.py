@@ -8,21 +8,17 @@ import gc
 import pickle
 import re
 import tempfile
-import time
 import warnings
 from argparse import ArgumentParser
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
 import pdfalearn
 
-from benches.support.common import (
-    print_table,
-    scaled,
-)
+from benches.support.common import cpu_seconds_and_peak, print_table, scaled
 from tests.support.automata import random_pdfa
 
 GOAL = 13
@@ -164,11 +160,6 @@ CALLS: dict[str, Call] = {
 }
 
 
-def resident_megabytes(field: str) -> float:
-    status = Path("/proc/self/status").read_text()
-    return int(status.partition(f"{field}:")[2].split()[0]) * 1024 / 1e6
-
-
 def cost(call: Call, source: Source, folder: Path) -> tuple[float, float]:
     """The least CPU seconds of some rounds, and the least megabytes that one added at its peak."""
     times: list[float] = []
@@ -176,12 +167,9 @@ def cost(call: Call, source: Source, folder: Path) -> tuple[float, float]:
     # The first round also makes the inputs, and imports what the call needs.
     while len(times) < 2 or (len(times) < ENOUGH_ROUNDS and sum(times[1:]) < ENOUGH_SECONDS):
         model = pickle.loads(pickle.dumps(source.model))
-        ctypes.CDLL(None).malloc_trim(0)
-        Path("/proc/self/clear_refs").write_text("5")
-        before, start = resident_megabytes("VmRSS"), time.process_time()
-        call(source, model, folder)
-        times.append(time.process_time() - start)
-        peaks.append(resident_megabytes("VmHWM") - before)
+        spent, peak = cpu_seconds_and_peak(partial(call, source, model, folder))
+        times.append(spent)
+        peaks.append(peak)
     return min(times), max(min(peaks), LEAST_MEGABYTES)
 
 

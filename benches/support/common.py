@@ -1,5 +1,6 @@
 """What the benchmarks share: their sizes, timing, peak memory and tables."""
 
+import ctypes
 import functools
 import os
 import subprocess
@@ -33,18 +34,34 @@ def seconds(job: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
+def resident_megabytes(field: str) -> float:
+    status = Path("/proc/self/status").read_text()
+    return int(status.partition(f"{field}:")[2].split()[0]) * 1024 / 1e6
+
+
+def cpu_seconds_and_peak(job: Callable[[], object]) -> tuple[float, float]:
+    """A job's CPU seconds, and the megabytes that it adds at its peak. It needs Linux and glibc."""
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    before = resident_megabytes("VmRSS")
+    return cpu_seconds(job), resident_megabytes("VmHWM") - before
+
+
 def best_times(*jobs: Callable[[], object], rounds: int = 5) -> list[float]:
     """Each job's least time. The jobs take turns, so that a noisy moment touches them alike."""
     times = [[seconds(job) for job in jobs] for _ in range(scaled(rounds, 1))]
     return [min(column) for column in zip(*times, strict=True)]
 
 
-def measure(command: Sequence[str | Path], cwd: Path = ROOT) -> tuple[float, float]:
-    """The seconds and the peak megabytes of a command, in a process of its own."""
+def measure(
+    command: Sequence[str | Path], cwd: Path = ROOT, statuses: tuple[int, ...] = (0,)
+) -> tuple[float, float]:
+    """The seconds and the peak megabytes of a command, which must exit with one of `statuses`."""
     # A child starts with its parent's peak, so a small process stands between.
     watcher = (
         "import resource, subprocess, sys, time; start = time.perf_counter();"
-        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+        "done = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL);"
+        f"done.returncode in {statuses} or done.check_returncode();"
         "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
     output = subprocess.check_output(

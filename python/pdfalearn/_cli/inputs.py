@@ -51,7 +51,9 @@ class _StoreFiles(argparse.Action):
 
 def add_files(parser: argparse.ArgumentParser, name: str, help: str, nargs: str = "+") -> None:
     """A last argument that is read as one sample. It gives a path, `Files`, or `None` for none."""
-    parser.add_argument(name, nargs=nargs, action=_StoreFiles, help=help + ": files, or a folder")
+    help += ": files, or a folder"
+    action = parser.add_argument(name, nargs=nargs, action=_StoreFiles, help=help)
+    action.required = nargs == "+"
 
 
 def add_threads(parser: argparse.ArgumentParser) -> None:
