@@ -16,7 +16,7 @@ def test_the_stub_has_each_name_from_its_home():
     stub = ast.parse(Path(pdfalearn.__file__).with_suffix(".pyi").read_text())
     imports = [node for node in stub.body if isinstance(node, ast.ImportFrom)]
     homes = {name.asname: node.module for node in imports for name in node.names}
-    assert homes == {**pdfalearn._HOMES, "dask": None, "pac": None}
+    assert homes == {**pdfalearn._HOMES, "dask": None, "pac": None, "sklearn": None}
 
 
 def test_importing_loads_only_the_native_module():

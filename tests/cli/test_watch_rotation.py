@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from pdfalearn import Detector, Monitor, Sample, load, read
 from pdfalearn._cli import main
+from pdfalearn._formats.live.follower import Follower, Progress
 from pdfalearn._formats.live.reader import LiveReader
 from pdfalearn._formats.live.rotation import zstd
 
@@ -366,3 +367,33 @@ def test_a_state_of_release_0_2_0_goes_on(watch):
     Path("app.csv.1").write_text(HEADER + faulty(*"abc"))
     LOG.write_text(HEADER + faulty("d"))
     assert cases_of(watch()) == "cd"
+
+
+@posix
+@pytest.mark.parametrize("move", ["replace", "pack"])
+def test_late_lines_of_the_old_file_come_before_a_live_file_that_has_gone(move):
+    LOG.write_text("1\n")
+    follower, lines = Follower(LOG, Progress(), 100, True, False, lambda _: False), []
+
+    def look():
+        def consume(chunk):
+            lines.extend(bytes(chunk.data).split())
+            return len(chunk.data)
+
+        list(follower.poll(consume, 0))
+
+    look()
+    rotate_by_hand(copies=False)
+    look()
+    append("app.csv.1", "2\n")
+    append(LOG, "3\n")
+    if move == "replace":
+        shutil.copy(LOG, ".copy")
+        Path(".copy").replace(LOG)
+    else:
+        rotate_by_hand(copies=False)
+        pack(Path("app.csv.1"))
+    append(LOG, "4\n")
+    look()
+    follower.close()
+    assert lines == [b"1", b"2", b"3", b"4"]

@@ -108,7 +108,11 @@ def test_the_budget_is_met_to_the_byte(client):
     assert [m.report.details["structure_from"] for m in models] == ["all traces", "subsample"]
 
 
-def test_real_marks_come_from_a_subsample(client, events):
+def test_real_marks_come_from_a_subsample(client):
+    # On whole seconds a log density would depend on how narrow the fitted spikes are.
+    events = Sample(WORDS).to_frame().to_pandas()
+    gaps = np.random.default_rng(2).lognormal(events["symbol"] / 2)
+    events["time"] = pd.to_datetime(gaps.cumsum(), unit="s").round("us")
     sample = Sample.from_frame(events, durations=True)
     expected = learn(sample).log_probability(sample)
     whole = pdfalearn.dask.learn(spread(events), durations=True)

@@ -69,7 +69,10 @@ def test_within_the_budget_the_model_is_that_of_learn(marks, seed):
 def test_a_real_log_with_durations_gives_the_model_of_learn(data):
     log = read(data / "logs/helpdesk.xes.gz", durations=True)
     model = fed(log, 333).model()
-    assert (saved_form(model), model.seconds) == (saved_form(learn(log)), True)
+    ours, whole = (json.loads(saved_form(own)) for own in (model, learn(log)))
+    # The learner keeps no times of finished cases, so it has no waits to tell open ones by.
+    del whole["model"]["pdfa"]["training"]["waits"]
+    assert (ours, model.seconds) == (whole, True)
 
 
 def test_repeats_cost_nothing_so_a_small_budget_holds_a_long_stream():

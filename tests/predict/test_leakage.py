@@ -88,7 +88,9 @@ def test_guards_may_count_the_open_cases():
     for batch, size in enumerate(rng.choice([2, 8], 120)):
         start = OPENING + 7 * DAY * batch
         for case in range(10 * batch, 10 * batch + size):
-            rows += [(case, 0, "apply", start), (case, 1, "pay", start + size * HOUR)]
+            # Cases that agreed in all their times would be copies.
+            paid = start + size * HOUR + case % 10
+            rows += [(case, 0, "apply", start), (case, 1, "pay", paid)]
     log = pl.DataFrame(rows, schema=["case", "step", "activity", "time"], orient="row")
     whole = as_cases(log, (), ())
     predictor = Predictor.fit(whole, workload=True)

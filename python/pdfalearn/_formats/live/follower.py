@@ -141,8 +141,16 @@ class Follower:
                 elif entry.version not in self._passed:
                     files += self._open_neighbour(entry, stack)
         listed = {entry.stat.st_ino for entry in entries} | {file.inode for file in live}
-        moved = (file for file in self._held if os.fstat(file.fileno()).st_ino not in listed)
-        return [*(LogFile(self._path, file, True) for file in moved), *files, *live]
+        files, next_place = [*files, *live], 0
+        for held in self._held:
+            if os.fstat(held.fileno()).st_ino not in listed:
+                moved = LogFile(self._path, held, True)
+                # If it was packed or replaced, the files before its copy are older than it.
+                copies = (i for i, file in enumerate(files) if _is_copy(file, moved))
+                place = max(next(copies, 0), next_place)
+                files.insert(place, moved)
+                next_place = place + 1
+        return files
 
     def _open_neighbour(self, entry: Entry, stack: ExitStack) -> list[LogFile]:
         try:
@@ -322,6 +330,11 @@ def _fits(cursor: Cursor, file: LogFile) -> bool:
     with suppress(*UNPACKING_ERRORS):
         return signature(*file.ends(cursor.offset)) == cursor.signature
     return False
+
+
+def _is_copy(file: LogFile, original: LogFile) -> bool:
+    """Whether `file` has all the first lines of `original`."""
+    return bool(original.head) and file.head[: len(original.head)] == original.head
 
 
 def _is_earlier_copy(file: LogFile, cursor: Cursor) -> bool:
