@@ -115,7 +115,8 @@ fn an_open_trace_passes_its_weight_to_the_longer_ones() {
     let completed = sample.completed(&mut random::stream(0, 0)).sample.collapse();
     let counts = completed.counts().unwrap();
     assert_eq!((counts.len(), counts[0], completed.total()), (3, 50, 130));
-    assert!((52..=68).contains(&counts[1]));
+    let short = (0..3).find(|&row| completed.word(row).len() == 2).unwrap();
+    assert!((52..=68).contains(&counts[short]));
 }
 
 #[test]

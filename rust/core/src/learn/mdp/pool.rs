@@ -235,7 +235,10 @@ mod tests {
     fn states_that_agree_lend_their_tries_to_a_rare_one() {
         let mut counts = [[905, 95], [890, 110], [452, 48], [88, 12]].repeat(5);
         counts.extend([[6, 3], [2, 0], [0, 1]]);
-        assert!(pooled(&counts).iter().all(|p| (p - 0.1).abs() < 0.02), "{:?}", pooled(&counts));
+        let mut found = pooled(&counts);
+        // The last state may also be one that always gives its only output, which adds a little.
+        assert!((0.1..0.15).contains(&found.pop().unwrap()));
+        assert!(found.iter().all(|p| (p - 0.1).abs() < 0.005), "{found:?}");
     }
 
     #[test]
