@@ -2,7 +2,7 @@
 
 use numpy::{IntoPyArray, PyArray1};
 use pdfalearn::classify::{Classifier, Evidence, FEATURES, Patterns, Query, SITUATIONS};
-use pdfalearn::learn::{self, LabelTest, Options};
+use pdfalearn::learn::{self, LabelTest, Options, Parameters};
 use pdfalearn::model::Walk;
 use pdfalearn::numeric::sparse::SparseRows;
 use pdfalearn::util::store;
@@ -21,7 +21,8 @@ fn samples(parts: &[PyRef<'_, PySample>]) -> Vec<Sample> {
     parts.iter().map(|part| part.0.clone()).collect()
 }
 
-/// The default learner's model of each part, learned side by side.
+/// The default learner's model of each part, learned side by side. Without `select`, it tries no
+/// other structure and no restart.
 #[pyfunction]
 fn learn_each(
     py: Python<'_>,
@@ -30,7 +31,9 @@ fn learn_each(
     select: bool,
     job: &PyJob,
 ) -> PyResult<Vec<PyModel>> {
-    let (parts, options) = (samples(&parts), Options { max_states, select, ..Options::default() });
+    let parameters = Parameters { restart: select, ..Parameters::default() };
+    let options = Options { max_states, select, parameters, ..Options::default() };
+    let parts = samples(&parts);
     job.run(py, |job| job.map(&parts, |part| learn::learn(part, &options, job).map(PyModel)))
 }
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ..._breakdown.breakdown import breakdown
 from ..._breakdown.result import Breakdown
 from ..._classify.classifier import Classifier
+from ..._model.model import Model
 from ..._viz import dot
 from ..._viz.labels import percent
 from ..groups import class_name, group_name
@@ -20,12 +21,13 @@ _ATTRIBUTES, _GROUPS = 3, 6
 _LEAST_CASES = 10
 
 
-def attributes(log: Log, by: str | NDArray[Any] | None) -> Section:
+def attributes(log: Log, model: Model, by: str | NDArray[Any] | None) -> Section:
     """`by` is the attribute, or the labels, whose groups to list. By default it is the best."""
     title, sentences = "What explains the differences", []
     if not len(log.cases.rows) or (by is None and not log.sample.attributes):
         return Section(title, [])
-    ranked = breakdown(log.sample, threads=log.threads).breakdowns if log.sample.attributes else {}
+    options: dict[str, Any] = {"model": model, "threads": log.threads}
+    ranked = breakdown(log.sample, **options).breakdowns if log.sample.attributes else {}
     what = "how long cases take" if log.is_timed else "the length of cases"
     found = [(name, own) for name, own in ranked.items() if own.pvalue <= own.alpha][:_ATTRIBUTES]
     if found:
@@ -35,7 +37,7 @@ def attributes(log: Log, by: str | NDArray[Any] | None) -> Section:
         sentences.append(say(f"None of the attributes that were read explains {what}."))
     if by is None and not found:
         return Section(title, sentences)
-    chosen = found[0][1] if by is None else breakdown(log.sample, by, threads=log.threads)
+    chosen = found[0][1] if by is None else breakdown(log.sample, by, **options)
     sentences += [say(text, group=name) for name, text in _findings(chosen)]
     if not sentences:
         sentences.append(say(f"The groups do not differ clearly in {what}."))

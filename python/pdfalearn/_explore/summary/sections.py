@@ -40,7 +40,7 @@ def of_one(
     yield cases.variants(log, places)
     if classifier is not None:
         yield attributes.kinds(classifier)
-    yield attributes.attributes(log, by)
+    yield attributes.attributes(log, model, by)
     yield times.calendar(log, places, seed)
 
 

@@ -158,6 +158,8 @@ parameters! {
     tolerated_loss: f64 = 10.0,
 
     // Restarting the search from other automata.
+    /// Whether the search is restarted where its automaton shows signs of being wrong.
+    restart: bool = true,
     /// Balanced sums of symbols are looked for if traces have this many steps on average.
     long_trace: f64 = 32.0,
     /// Traces with this many steps on average are streams. Their states get no copies, and unless the

@@ -9,12 +9,14 @@ mod concentration;
 mod conditional;
 mod discrepancy;
 mod odds;
+mod partition;
 
 use std::sync::Arc;
 
 use concentration::{concentration, mark_concentration};
 pub use discrepancy::Discrepancy;
 use odds::Odds;
+pub use partition::Partition;
 
 use super::Parameters;
 use super::corpus::bins::BINS;
@@ -200,24 +202,30 @@ impl Prior {
         if let Some(inputs) = &self.inputs {
             return self.bayes_factor_given(inputs, last, own, other);
         }
-        let factor = self.dirichlet_factor(last, own, other);
-        match if factor > -self.state_penalty - CLEAR {
-            self.unexpected_difference(own, other)
-        } else {
-            0.0
-        } {
+        self.with_discrepancy(self.dirichlet_factor(last, own, other, own), own, other)
+    }
+
+    #[inline]
+    fn with_discrepancy(&self, factor: f64, own: &Counts, other: &Counts) -> f64 {
+        let is_clear = factor <= -self.state_penalty - CLEAR;
+        match if is_clear { 0.0 } else { self.unexpected_difference(own, other) } {
             0.0 => factor,
             against => factor.min(-against),
         }
     }
 
     /// The same under the Dirichlet prior alone, and without regard to inputs.
+    ///
+    /// It leaves out the terms of the edges that have no count in `only`, which has the edges of `own`.
     #[inline]
-    fn dirichlet_factor(&self, last: u32, own: &Counts, other: &Counts) -> f64 {
+    fn dirichlet_factor(&self, last: u32, own: &Counts, other: &Counts, only: &Counts) -> f64 {
         let (means, concentration) = (self.means(last), self.concentration);
         let mut odds = Odds::default();
-        for (index, edge) in own.edges.iter().enumerate() {
-            let Ok(twin) = other.find(edge.symbol) else { continue };
+        for (index, _) in only.edges.iter().enumerate().filter(|(_, edge)| edge.count > 0) {
+            let edge = own.edges[index];
+            // States often have the same edges, or else `other` may have every symbol.
+            let guess = if other.edges.len() == own.edges.len() { index } else { edge.symbol as _ };
+            let Ok(twin) = other.find_near(edge.symbol, guess) else { continue };
             let prior = concentration * means[edge.symbol as usize];
             odds.pool(edge.count, other.edges[twin].count, prior);
             if let Some(bins) = self.bins.get(edge.symbol as usize) {

@@ -37,8 +37,14 @@ impl Counts {
     /// The index of the edge on `symbol`. Where every symbol has an edge, it takes no search.
     #[inline]
     pub fn find(&self, symbol: u32) -> Result<usize, usize> {
-        match self.edges.get(symbol as usize) {
-            Some(edge) if edge.symbol == symbol => Ok(symbol as usize),
+        self.find_near(symbol, symbol as usize)
+    }
+
+    /// The same, which takes no search if the index is `guess`.
+    #[inline]
+    pub fn find_near(&self, symbol: u32, guess: usize) -> Result<usize, usize> {
+        match self.edges.get(guess) {
+            Some(edge) if edge.symbol == symbol => Ok(guess),
             _ => self.edges.binary_search_by_key(&symbol, |edge| edge.symbol),
         }
     }
@@ -127,8 +133,11 @@ impl Counts {
         for (edge, by) in self.edges.iter_mut().zip(&by.edges) {
             edge.count = operation(edge.count, by.count);
         }
-        let marks = self.marks.as_flattened_mut().iter_mut().zip(by.marks.as_flattened());
-        marks.for_each(|(count, &by)| *count = operation(*count, by));
+        // An edge without a count has no marks, and in a wide state that is most of them.
+        let marks = self.marks.iter_mut().zip(&by.marks).zip(&by.edges);
+        for ((own, by), _) in marks.filter(|(_, edge)| edge.count > 0) {
+            own.iter_mut().zip(by).for_each(|(count, &by)| *count = operation(*count, by));
+        }
     }
 
     /// Adds an edge for each of `width` symbols that has none.

@@ -13,7 +13,7 @@ mod whole;
 use cutoff::FollowUps;
 use survival::{Survival, Visits};
 
-use super::{Options, learn_graph};
+use super::{Options, Parameters, learn_graph};
 use crate::data::sample::NextEvent;
 use crate::model::Training;
 use crate::model::waits::{WaitCurve, Waits};
@@ -67,7 +67,8 @@ impl OpenCases {
             Some(graph) => graph,
             None => {
                 let symbols = sample.without_marks().thinned_to(GRAPH_STEPS)?;
-                let options = Options { select: false, ..Options::default() };
+                let parameters = Parameters { restart: false, ..Parameters::default() };
+                let options = Options { select: false, parameters, ..Options::default() };
                 learned = learn_graph(&symbols, &options, job)?.model;
                 &learned
             }

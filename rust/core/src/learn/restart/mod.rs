@@ -38,7 +38,8 @@ const MAX_STATES: usize = 2048;
 /// Replaces `states` by a better automaton of up to `max_states`, if one is found.
 pub fn restart(learner: Learner<'_>, states: &mut Automaton, max_states: usize) -> Result<()> {
     let Learner { corpus, prior, parameters, .. } = learner;
-    if corpus.inputs.is_some() || states.len() > parameters.max_redirect_states {
+    let is_large = states.len() > parameters.max_redirect_states;
+    if !parameters.restart || corpus.inputs.is_some() || is_large {
         return Ok(());
     }
     let keep_if_better = |other: Automaton, states: &mut Automaton| {

@@ -1,6 +1,7 @@
 //! Finds the edges whose traces behave differently from the others in the state that they enter.
 
 use crate::learn::Learner;
+use crate::learn::bayes::Partition;
 use crate::learn::counts::{Counts, IncomingCounts};
 
 /// Some edges that should lead to a copy of their target.
@@ -61,21 +62,15 @@ fn by_deviation(
     order.sort_by(|a, b| b.0.total_cmp(&a.0));
     let &(mut evidence, seed) = order.first()?;
     // The most deviant edge leaves, and takes along each other edge that strengthens the case.
-    let (mut group, mut sources) = (seed.counts.clone(), Vec::from_iter(seed.source));
-    rest.subtract(&seed.counts);
+    let mut parts = Partition::new(prior, seed.symbol, seed.counts.clone(), rest);
+    let mut sources = Vec::from_iter(seed.source);
     for &(_, edge) in &order[1..] {
-        rest.subtract(&edge.counts);
-        group.add(&edge.counts);
-        let against =
-            -prior.bayes_factor(seed.symbol, &group, &rest) - penalty * sources.len() as f64;
-        if against > evidence && rest.total > 0 {
-            evidence = against;
+        let price = penalty * sources.len() as f64;
+        if let Some(factor) = parts.move_if_below(&edge.counts, -evidence - price) {
+            evidence = -factor - price;
             sources.extend(edge.source);
-        } else {
-            group.subtract(&edge.counts);
-            rest.add(&edge.counts);
         }
     }
-    let evidence = evidence - prior.centring_bias(&group, &rest);
+    let evidence = evidence - prior.centring_bias(&parts.group, &parts.rest);
     (evidence > threshold + prior.state_penalty).then_some(Split { evidence, sources })
 }

@@ -7,7 +7,7 @@
 use rand::RngExt;
 
 use super::Model;
-use super::clock::{pick, time_of};
+use super::clock::time_of;
 use crate::model::questions::Guide;
 use crate::util::random::Stream;
 use crate::{StateId, Symbol};
@@ -62,16 +62,11 @@ impl Model {
         let (pdfa, state) = (&*self.pdfa, particle.state);
         let moment = self.moment(state, particle.elapsed);
         let own = moment.and_then(|moment| {
-            let after = |symbol| match guide.is_certain() {
-                true => 1.0,
-                false => {
-                    pdfa.step(state, symbol).map_or(0.0, |edge| guide.after(symbol, edge.next))
-                }
-            };
-            let weights = moment.own().map(|(symbol, own)| own * after(symbol));
-            let total = weights.clone().sum::<f64>() + moment.backoff() * guide.chance(state);
+            let sums = guide.running_sums(pdfa, state, &moment);
+            let total = sums.last().unwrap_or(&0.0) + moment.backoff() * guide.chance(state);
             particle.weight *= total / guide.chance(state);
-            let (symbol, _) = moment.own().nth(pick(weights, total * stream.random::<f64>())?)?;
+            let lot = total * stream.random::<f64>();
+            let symbol = moment.symbol(sums.partition_point(|&sum| sum <= lot))?;
             Some((symbol, pdfa.step(state, symbol)?.next))
         });
         let (symbol, next) = own.unwrap_or_else(|| guide.draw(pdfa, state, stream));

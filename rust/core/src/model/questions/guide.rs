@@ -1,10 +1,12 @@
 //! The graph's chance of a goal from everywhere, with which steps can be drawn given that it comes.
 
+use std::sync::OnceLock;
+
 use rand::RngExt;
 
 use super::SymbolSet;
 use super::markov::Branch;
-use crate::model::marked::clock::pick;
+use crate::model::marked::clock::{Moment, pick};
 use crate::util::random::Stream;
 use crate::{Job, Pdfa, Result, StateId, Symbol};
 
@@ -13,19 +15,22 @@ use crate::{Job, Pdfa, Result, StateId, Symbol};
 pub(crate) struct Guide {
     pub(super) goal: SymbolSet,
     chances: Vec<f64>,
+    /// By state of a clock, worked out at the first visit: what [`running_sums`](Self::running_sums) gives.
+    sums: Vec<OnceLock<Vec<Vec<f64>>>>,
 }
 
 impl Guide {
     pub fn new(pdfa: &Pdfa, goal: SymbolSet, job: &Job) -> Result<Self> {
+        let sums = vec![OnceLock::new(); pdfa.nb_states() + 1];
         if goal.has(Symbol::END) {
-            return Ok(Self { goal, chances: vec![1.0; pdfa.markov().nodes.len()] });
+            return Ok(Self { goal, chances: vec![1.0; pdfa.markov().nodes.len()], sums });
         }
         let of_states = pdfa.reach(&goal, &SymbolSet::new(pdfa, [])?, job)?;
         let after =
             |symbol, next: StateId| if goal.has(symbol) { 1.0 } else { of_states[next.index()] };
         let mut chances = pdfa.markov().mean_of_step(after);
         chances[..of_states.len()].copy_from_slice(&of_states);
-        Ok(Self { goal, chances })
+        Ok(Self { goal, chances, sums })
     }
 
     /// The guide that leaves every step as likely as it is.
@@ -33,9 +38,12 @@ impl Guide {
         Self::new(pdfa, SymbolSet::new(pdfa, [Symbol::END])?, job)
     }
 
-    /// Whether the goal is sure to come, as the end is part of it.
-    pub fn is_certain(&self) -> bool {
-        self.goal.has(Symbol::END)
+    /// Over the symbols of a `moment` in `state`: the running sums of each one's own probability times
+    /// the chance of the goal after it. A guide serves one model.
+    #[inline]
+    pub fn running_sums(&self, pdfa: &Pdfa, state: StateId, moment: &Moment<'_>) -> &[f64] {
+        let after = |symbol| pdfa.step(state, symbol).map_or(0.0, |e| self.after(symbol, e.next));
+        &self.sums[state.index()].get_or_init(|| moment.running_sums(after))[moment.band_index]
     }
 
     /// Whether there is nothing left to wait for after this symbol.

@@ -77,13 +77,27 @@ pub(crate) fn time_of(mark: f64) -> f64 {
 pub(crate) struct Moment<'a> {
     clock: &'a StateClock,
     band: &'a Band,
+    /// The band's number among those of its state.
+    pub band_index: usize,
     elapsed: f64,
 }
 
 impl Moment<'_> {
-    /// The symbols that were seen in the state, each with its probability beyond the back-off's share.
-    pub fn own(&self) -> impl Iterator<Item = (Symbol, f64)> + Clone {
-        self.clock.edges.iter().map(ClockedEdge::symbol).zip(self.band.own.iter().copied())
+    /// For each band of the state, the running sums over the symbols that were seen there of `factor`
+    /// times the symbol's probability beyond the back-off's share.
+    pub fn running_sums(&self, factor: impl Fn(Symbol) -> f64) -> Vec<Vec<f64>> {
+        let factors: Vec<f64> = self.clock.edges.iter().map(|edge| factor(edge.symbol())).collect();
+        let add = |sum: &mut f64, (own, factor): (&f64, &f64)| {
+            *sum += own * factor;
+            Some(*sum)
+        };
+        let sums = |band: &Band| band.own.iter().zip(&factors).scan(0.0, add).collect();
+        self.clock.bands.iter().map(sums).collect()
+    }
+
+    /// The symbol at an index of those running sums, or `None` past their end.
+    pub fn symbol(&self, index: usize) -> Option<Symbol> {
+        self.clock.edges.get(index).map(ClockedEdge::symbol)
     }
 
     /// The probability that the symbol is drawn as the graph would draw it.
@@ -223,8 +237,8 @@ impl Model {
     #[inline]
     pub(crate) fn moment(&self, state: StateId, elapsed: f64) -> Option<Moment<'_>> {
         let clock = self.laws()?.clock.of(state).filter(|_| !elapsed.is_nan())?;
-        let band = &clock.bands[clock.bounds.partition_point(|&bound| bound < elapsed)];
-        Some(Moment { clock, band, elapsed })
+        let band_index = clock.bounds.partition_point(|&bound| bound < elapsed);
+        Some(Moment { clock, band: &clock.bands[band_index], band_index, elapsed })
     }
 
     /// The law of a step's mark, with the timing that it has at this moment if there is one.
