@@ -1,4 +1,4 @@
-"""Certificates: how often they fail, how many words they need, and how long they take."""
+"""Certificates: how often they fail, how many traces they need, and how long they take."""
 
 import itertools
 import statistics
@@ -176,7 +176,7 @@ def edges(data: Path) -> Rows:
         yield [name, *row]
 
 
-@table("target", "mu", "median words", "most words", "largest true L1", "false bounds")
+@table("target", "mu", "median traces", "most traces", "largest true L1", "false bounds")
 def until() -> Rows:
     for name, target, mus in [
         ("two states", TWO_STATE, [None]),

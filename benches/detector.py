@@ -40,7 +40,7 @@ def label(name: str, options: dict) -> str:
 
 
 def worst_steps(training: Sample, words: list[tuple], order: int) -> np.ndarray:
-    """Each word's greatest surprisal under an n-gram."""
+    """Each trace's greatest surprisal under an n-gram."""
     probability = functools.cache(Ngram(training, order).probability)
     worst = {word: min(map(probability, grams(word, order))) for word in set(words)}
     return -np.log([worst[word] for word in words])

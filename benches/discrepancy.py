@@ -24,7 +24,7 @@ SOURCES = {
 
 
 def marked(model: PDFA, words: int, seed: int, stretch: float = 1.0) -> Sample:
-    """Words with exponential marks."""
+    """Traces with exponential marks."""
     plain = model.sample(words, seed=seed)
     values = np.random.default_rng(seed).exponential(stretch, len(plain.codes))
     return Sample._wrap(plain._core.with_marks(values, None, False))
@@ -102,7 +102,7 @@ def coin(p: float) -> PDFA:
 
 def coverage(words: int, with_marks: bool) -> list[object]:
     runs = scaled(200, 1)
-    # Every Reber word starts alike, and exponentials of means 1 and 2 are 1/4 apart at most.
+    # Every Reber trace starts alike, and exponentials of means 1 and 2 are 1/4 apart at most.
     true, reber = 0.25 if with_marks else 0.2, SOURCES["Reber"]
     covered, worst = 0, 0.0
     for seed in range(0, 2 * runs, 2):
@@ -137,7 +137,7 @@ def words_until_distinct(mu: float, seed: int) -> int:
 
 def certificate() -> None:
     print_table(
-        ["events", "words a side", "95% intervals that cover", "largest error", "half-width"],
+        ["events", "traces a side", "95% intervals that cover", "largest error", "half-width"],
         (coverage(words, with_marks) for with_marks in (False, True) for words in (2000, 20_000)),
     )
     gaps = scaled([0.4, 0.2, 0.1, 0.05], [0.4, 0.3])
@@ -145,10 +145,10 @@ def certificate() -> None:
         np.median([words_until_distinct(mu, seed) for seed in range(scaled(5, 1))]) for mu in gaps
     ]
     print_table(
-        ["true discrepancy μ", "median words a side until distinct", "times μ²"],
+        ["true discrepancy μ", "median traces a side until distinct", "times μ²"],
         ((mu, f"{m:,.0f}", f"{m * mu**2:.0f}") for mu, m in zip(gaps, needed, strict=True)),
     )
-    print(f"\nThe words grow as μ^{np.polyfit(np.log(gaps), np.log(needed), 1)[0]:.2f}.")
+    print(f"\nThe traces grow as μ^{np.polyfit(np.log(gaps), np.log(needed), 1)[0]:.2f}.")
     families = {
         "words": {"events": "words"},
         "prefixes": {},
@@ -170,7 +170,7 @@ def certificate() -> None:
 def speed(words: int) -> None:
     header = ["ms", "over numpy.sort", "on one thread", "NumPy version", "over a tenth's"]
     print_table(
-        [f"{words:,} words a side", *header, "peak over the samples' size"],
+        [f"{words:,} traces a side", *header, "peak over the samples' size"],
         ([name, *times(model, words), memory(name, words)] for name, model in SOURCES.items()),
     )
 

@@ -1,4 +1,4 @@
-"""Whether `learn` converges: its states and its KL a word on generated targets, as words grow."""
+"""Whether `learn` converges: its states and its KL a trace on generated targets, as traces grow."""
 
 import time
 from argparse import ArgumentParser
@@ -27,7 +27,7 @@ def cell(target: PDFA, words: int, seed: int) -> str:
 def convergence(words: list[int], seed: int, family: str) -> None:
     targets = ((name, make()) for name, make in FAMILIES.items() if family in name)
     rows = ([name, t.nb_states, *(cell(t, n, seed) for n in words)] for name, t in targets)
-    print_table(["states, KL a word", "true states", *(f"{n:,} words" for n in words)], rows)
+    print_table(["states, KL a trace", "true states", *(f"{n:,} traces" for n in words)], rows)
 
 
 def subtle(seed: int, family: str) -> None:
@@ -57,7 +57,7 @@ def lexicons() -> None:
         for size in (100, 300)
     }
     rows = ([size, f"{own:.3f}", f"{best:.3f}"] for size, (own, best) in means.items())
-    print_table(["lexicon's words", "KL from 1,000 draws", "the best n-gram's"], rows)
+    print_table(["lexicon's traces", "KL from 1,000 draws", "the best n-gram's"], rows)
 
 
 def long_words() -> None:
@@ -65,7 +65,7 @@ def long_words() -> None:
     targets = (random_pdfa(seed, 20, 10, degree=4, stop=(5e-5, 1.5e-4)) for seed in range(runs))
     states = [learn(target.sample(10, seed=1)).nb_states for target in targets]
     row = [f"{np.median(states):.0f}", max(states), f"{sum(n > 24 for n in states)} of {runs}"]
-    print_table(["ten long words of 20 states: median states", "most", "over 24"], [row])
+    print_table(["ten long traces of 20 states: median states", "most", "over 24"], [row])
 
 
 def add_options(parser: ArgumentParser) -> None:

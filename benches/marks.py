@@ -28,7 +28,7 @@ def alternating() -> None:
         return [name, f"{two} of {runs}", f"{one} of {runs}"]
 
     print_table(
-        ["2,000 words of two alternating states", "2 states with marks", "1 state without"],
+        ["2,000 traces of two alternating states", "2 states with marks", "1 state without"],
         [row("exponential marks", TIMED), row("categories", TRANSDUCER)],
     )
 
@@ -43,7 +43,7 @@ def convergence() -> None:
         slope = np.polyfit(np.log(SIZES), np.log(kl), 1)[0]
         return [family, *(f"{value:.2g}" for value in kl), f"{slope:.2f}"]
 
-    header = ["mean KL, 5 to 30 states", *(f"{m:,} words" for m in SIZES), "slope"]
+    header = ["mean KL, 5 to 30 states", *(f"{m:,} traces" for m in SIZES), "slope"]
     print_table(header, map(row, RANDOM_LAWS))
 
 
@@ -71,7 +71,7 @@ def mark_density(model: GPDFA, test: Sample) -> float:
 
 
 def remaining_times(sample: Sample):
-    """Each event's word and position, with the seconds from it to the last event of its case."""
+    """Each event's trace and position, with the seconds from it to the last event of its case."""
     for word, marks in zip(sample, sample.marks, strict=True):
         elapsed = np.cumsum([mark or 0.0 for mark in marks])
         yield from ((word, i, elapsed[-1] - elapsed[i]) for i in range(len(word)))

@@ -64,7 +64,7 @@ RUNS: dict[str, tuple[PDFA, str, Callable[[], PDFA]]] = {
 }
 
 
-@table("uncapped run", "words drawn", "guaranteed", "states", "error", "ms", "process MB")
+@table("uncapped run", "traces drawn", "guaranteed", "states", "error", "ms", "process MB")
 def uncapped() -> Iterator[list[object]]:
     for name, (target, metric, run) in RUNS.items():
         model, (seconds,) = run(), best_times(run)
@@ -134,7 +134,7 @@ def balle() -> Iterator[list[object]]:
 
 
 def capped_error(example: tuple[PDFA, int, float, float], words: float, seed: int) -> float:
-    """The L1 error from `words` words, of which the graph gets up to half; 2 if learning fails."""
+    """The L1 error from `words` traces, of which the graph gets up to half; 2 if learning fails."""
     target, n, mu, delta = example
     graph = min(words / 2, pac.sample_size_1(n, target.alphabet_size, mu, 0.1, delta))
     caps = {"n1_max_debug": graph, "n2_max_debug": words - graph, "m0_max_debug": graph / 10}
@@ -165,7 +165,7 @@ def error_curve(plot: Path | None) -> None:
         ax.text(0.8 * needed, 0.04, f"theorem: {needed:.1e}", **style)
     ax.axhline(0.1, color="0.4", linestyle="--", linewidth=1)
     ax.text(1e9, 0.14, "ε = 0.1", color="0.3")
-    ax.set(xlabel="words drawn", ylabel="L1 distance to the target")
+    ax.set(xlabel="traces drawn", ylabel="L1 distance to the target")
     ax.set_title("learn_pdfa: median error of 11 runs, with the 10% to 90% band", fontsize=11)
     ax.spines[["top", "right"]].set_visible(False)
     ax.legend(frameon=False, loc="lower left")

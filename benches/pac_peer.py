@@ -56,7 +56,7 @@ def sampling() -> None:
     rates = [words / time for words, time in zip((few, many, many), times, strict=True)]
     names = "pdfa-learning's SimpleGenerator", "PDFA.sample, one thread", "PDFA.sample"
     print_table(
-        ["sampler", "words per second", "ratio"],
+        ["sampler", "traces per second", "ratio"],
         (
             [name, f"{rate:,.0f}", f"{rate / rates[0]:,.0f}"]
             for name, rate in zip(names, rates, strict=True)

@@ -1,4 +1,4 @@
-"""How each call's CPU time and memory grow with ten times the words, length, alphabet or states.
+"""How each call's CPU time and memory grow with ten times the traces, length, alphabet or states.
 
 It needs Linux with glibc, to measure the peak memory of one call.
 """
@@ -58,7 +58,7 @@ class Source:
 
     @cached_property
     def changed(self) -> pdfalearn.Sample:
-        """Words in which the commonest symbol is rarer."""
+        """Traces in which the commonest symbol is rarer."""
         return self.target.adjust(self.symbol, odds=0.5).sample(self.words, seed=3)
 
     @cached_property

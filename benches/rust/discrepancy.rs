@@ -11,7 +11,7 @@ use rand::RngExt;
 const WORDS: usize = 1_000_000;
 const MARKED: Family = Family { events: Events::Prefixes, marks: None, depth: Some(10) };
 
-/// Words with exponential marks, whose mean depends on the symbol.
+/// Traces with exponential marks, whose mean depends on the symbol.
 fn marked_sample(model: &Pdfa, words: usize, seed: u64) -> Result<Sample> {
     let sample = model.sample(words, seed, &Job::default())?;
     let mut stream = random::stream(seed, u64::MAX);
@@ -32,7 +32,7 @@ fn report(name: &str, family: Family, small: &[Sample; 2], large: &[Sample; 2]) 
 
 fn main() -> Result<()> {
     println!(
-        "| {WORDS} words a side | ms, one thread | ms, two | speed-up | time over a tenth's |"
+        "| {WORDS} traces a side | ms, one thread | ms, two | speed-up | time over a tenth's |"
     );
     println!("|---|---|---|---|---|");
     for (source, model) in [("Reber", reber()), ("random", random_pdfa(1, 20, 8, 4, 7.0))] {

@@ -1,4 +1,4 @@
-//! How the time and the memory of learning grow with the words, the alphabet, the length and the states.
+//! How the time and the memory of learning grow with the traces, the alphabet, the length and the states.
 //!
 //! `cargo bench --bench growth -- TEXT` runs the rows whose name has the text.
 
@@ -65,15 +65,15 @@ fn main() -> Result<()> {
     );
     println!("|---|---|---|---|---|---|---|");
     let words = |words| Source { words, ..BASE };
-    compare("words, to 10⁶", words(100_000), words(1_000_000))?;
-    compare("words, to 10⁷", words(1_000_000), words(10_000_000))?;
+    compare("traces, to 10⁶", words(100_000), words(1_000_000))?;
+    compare("traces, to 10⁷", words(1_000_000), words(10_000_000))?;
     let symbols =
         |symbols, words| Source { symbols, degree: symbols / 10, states: 5, words, ..BASE };
     compare("alphabet, to 10⁴", symbols(1_000, 1_000_000), symbols(10_000, 1_000_000))?;
     compare("alphabet, to 10⁵", symbols(10_000, 1_000_000), symbols(100_000, 1_000_000))?;
-    compare("alphabet and words, to 10⁵", symbols(10_000, 30_000), symbols(100_000, 300_000))?;
+    compare("alphabet and traces, to 10⁵", symbols(10_000, 30_000), symbols(100_000, 300_000))?;
     let length = |length| Source { length, words: 20, ..BASE };
     compare("mean length, to 10⁶", length(1e5), length(1e6))?;
     let states = |states| Source { states, words: 400 * states as usize, ..BASE };
-    compare("states and words, to 5,000 states", states(500), states(5_000))
+    compare("states and traces, to 5,000 states", states(500), states(5_000))
 }

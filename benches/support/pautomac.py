@@ -28,12 +28,12 @@ class Problem:
 
     @functools.cached_property
     def solution(self) -> tuple[Sample, np.ndarray]:
-        """The test words, and their true probabilities, normalised."""
+        """The test traces, and their true probabilities, normalised."""
         true = np.loadtxt(self.folder / f"{self.number}.pautomac_solution.txt", skiprows=1)
         return read(self.folder / f"{self.number}.pautomac.test"), true / true.sum()
 
     def excess(self, model: PDFA) -> float:
-        """The perplexity over the true model's, less 1. It is inf if a word is impossible."""
+        """The perplexity over the true model's, less 1. It is inf if a trace is impossible."""
         test, true = self.solution
         own = model.log_probability(test)
         return float(np.expm1(true @ (np.log(true) - own + logsumexp(own))))

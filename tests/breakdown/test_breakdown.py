@@ -140,3 +140,12 @@ def test_missing_values_are_a_group_and_plots_are_labelled(whole):
 def test_a_sample_without_attributes_is_refused_with_the_cause():
     with pytest.raises(ValueError, match="no attributes to rank"):
         breakdown(["a"])
+
+
+def test_amounts_that_are_text_are_banded_as_numbers():
+    amounts = [str(amount) for amount in range(50, 550)]
+    columns = {"amount": amounts, "code": [text.zfill(4) for text in amounts]}
+    events = pl.DataFrame({"case": amounts, "activity": "a", **columns})
+    sample = Sample.from_frame(events, attributes=list(columns))
+    assert breakdown(sample, "amount").groups[:2] == ("50 to 149", "150 to 249")
+    assert len(breakdown(sample, "code").groups) == len(breakdown(sample, amounts).groups) == 500

@@ -159,3 +159,9 @@ def test_bad_arguments(tmp_path, monkeypatch):
     with pytest.raises(graphviz.ExecutableNotFound, match="install graphviz"):
         to_html(REBER, path)
     assert path.read_text() == "before"
+
+
+def test_copies_make_no_difference_clear():
+    model = random_pdfa(0, 6, 8)
+    a, b = (Sample(list(model.sample(300, seed=seed)) * 30) for seed in (1, 2))
+    assert coloured(model, a, b, "choices") == (set(), set())

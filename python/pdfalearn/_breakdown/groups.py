@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data.labels import Label, labels_of
+from .._data.labels import Label, Labels, labels_of, numbered
 from .._data.sample import Sample
 
 # Numbers and dates with more distinct values than this are cut into bands. Whole numbers may be
 # codes.
 _MAX_VALUES, _MAX_WHOLE_VALUES, _BANDS = 20, 100, 5
+# Text with a leading zero is a code.
+_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
 # Past this many groups, the smallest are joined.
 _MAX_GROUPS, _OTHERS = 1000, "(smaller groups)"
 
@@ -29,6 +32,7 @@ class Groups(NamedTuple):
 def groups_of(sample: Sample, by: str | Iterable[Any], rows: NDArray[np.intp]) -> Groups:
     """The groups of these `rows`. None is empty."""
     labels = labels_of(sample, "by", by)
+    labels = _as_numbers(labels) if isinstance(by, str) else labels
     names: list[Label | None] = [*labels.names, None]
     codes, counts = labels.codes[rows] % len(names), sample.counts[rows]
     sizes = np.bincount(codes, counts, len(names))
@@ -41,6 +45,16 @@ def groups_of(sample: Sample, by: str | Iterable[Any], rows: NDArray[np.intp]) -
         names = [*(name if name is None else str(name) for name in names), _OTHERS]
     used, codes = np.unique(codes, return_inverse=True)
     return Groups(tuple(names[index] for index in used.tolist()), codes)
+
+
+def _as_numbers(labels: Labels) -> Labels:
+    """Very many labels that are all the text of numbers, as XES often has amounts, are numbers."""
+    names = labels.names
+    if len(names) <= _MAX_WHOLE_VALUES or not all(
+        isinstance(name, str) and _NUMBER.fullmatch(name) for name in names
+    ):
+        return labels
+    return numbered(np.array([*map(float, names), np.nan])[labels.codes])
 
 
 def _is_scale(names: tuple[Label, ...], values: Any) -> bool:

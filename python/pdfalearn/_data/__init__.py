@@ -1,1 +1,1 @@
-"""Symbols, samples of words, and their prefix trie."""
+"""Symbols, samples of traces, and their prefix trie."""

@@ -1,4 +1,4 @@
-"""Samples of words."""
+"""Samples of traces."""
 
 from __future__ import annotations
 
@@ -40,14 +40,14 @@ class Sample:
     joins two.
 
     Args:
-        words: Sequences of symbols, each a `str` or an `int`. A `str` is a word of characters.
+        words: Sequences of symbols, each a `str` or an `int`. A `str` is a trace of characters.
             A `Sample` keeps whatever the other arguments do not replace.
-        counts: How many words each row stands for, at least 1.
-        marks: For each word, one value per symbol or, throughout, one more for its end. `None` and
+        counts: How many traces each row stands for, at least 1.
+        marks: For each trace, one value per symbol or, throughout, one more for its end. `None` and
             NaN are missing.
         mark_kind: `"real"` or `"category"`. By default numbers are real and text is a category.
         ids: A name for each row.
-        symbols: Symbols that the alphabet starts with, whether or not the words have them. The
+        symbols: Symbols that the alphabet starts with, whether or not the traces have them. The
             others follow in sorted order.
         unfinished: The rows that were still open when observation stopped, as a mask or as the name
             of an attribute. `False` says that none was. By default it is inferred from the times.
@@ -188,7 +188,7 @@ class Sample:
 
     @property
     def codes(self) -> NDArray[np.uint32]:
-        """Every word end to end, as indices into `symbols`. A read-only view, not a copy."""
+        """Every trace end to end, as indices into `symbols`. A read-only view, not a copy."""
         return self._core.codes()
 
     @property
@@ -198,7 +198,7 @@ class Sample:
 
     @property
     def counts(self) -> NDArray[np.int64]:
-        """How many words each row stands for."""
+        """How many traces each row stands for."""
         counts = self._core.counts()
         return np.broadcast_to(np.int64(1), len(self)) if counts is None else counts
 
@@ -357,7 +357,7 @@ class Sample:
         return hash((len(self), len(self.codes), self.total))
 
     def __repr__(self) -> str:
-        words = "" if self.total == len(self) else f" for {self.total:,} words"
+        words = "" if self.total == len(self) else f" for {self.total:,} traces"
         marks = "" if self.mark_kind is None else f", {self.mark_kind} marks"
         sizes = f"{counted(len(self.codes), 'event')}, {counted(len(self.symbols), 'symbol')}"
         return f"<Sample: {counted(len(self), 'row')}{words}, {sizes}{marks}>"
@@ -406,15 +406,15 @@ _ARROW = re.compile(r"\w\W? (?:>>?|[-=]+>) \S|\w[-=]+>\w|\w ?[→⇒➔] ?\w")
 
 
 def _refuse_non_words(words: object) -> None:
-    """Refuse what iterates, but not over words: it would be misread without an error."""
+    """Refuse what iterates, but not over traces: it would be misread without an error."""
     if isinstance(words, str | bytes | os.PathLike):
-        raise TypeError(f"expected a list of words, not {words!r:.60}: read(path) opens a file")
+        raise TypeError(f"expected a list of traces, not {words!r:.60}: read(path) opens a file")
     if hasattr(words, "columns"):
-        raise TypeError("expected a list of words, not a table: use Sample.from_frame(frame)")
+        raise TypeError("expected a list of traces, not a table: use Sample.from_frame(frame)")
     if hasattr(words, "keys") and not hasattr(words, "index"):
-        raise TypeError("expected a list of words, not a mapping: use Sample(words, counts=...)")
+        raise TypeError("expected a list of traces, not a mapping: use Sample(traces, counts=...)")
     if not isinstance(words, Iterable):
-        raise TypeError(f"expected a Sample or a list of words, not {type(words).__name__}")
+        raise TypeError(f"expected a Sample or a list of traces, not {type(words).__name__}")
 
 
 def _unless_paths(words: Iterable[Word]) -> Iterable[Word]:
@@ -452,13 +452,13 @@ def as_sample(words: Words, symbols: Sequence[Symbol] = ()) -> Sample:
     longer = None if text is None else next((s for s in symbols if len(str(s)) > 1), None)
     if longer is not None:
         raise TypeError(
-            f"the word {text!r:.60} is a str, and so a sequence of characters, but there are "
-            f"longer symbols such as {longer!r:.60}: give each word as a list of symbols"
+            f"the trace {text!r:.60} is a str, and so a sequence of characters, but there are "
+            f"longer symbols such as {longer!r:.60}: give each trace as a list of symbols"
         )
     return Sample(rows)
 
 
 def as_samples(a: Words, b: Words) -> tuple[Sample, Sample]:
-    """Both as samples. Words given as `str` are refused beside a sample of longer symbols."""
+    """Both as samples. Traces given as `str` are refused beside a sample of longer symbols."""
     first = as_sample(a, b.symbols if isinstance(b, Sample) else ())
     return first, as_sample(b, first.symbols)

@@ -1,4 +1,4 @@
-"""What symbols, words and marks are."""
+"""What symbols, traces and marks are."""
 
 import enum
 from collections.abc import Iterable, Sequence

@@ -9,10 +9,10 @@ from .symbols import Word
 
 
 class PrefixTrie:
-    """How many words of a sample equal, or start with, any given word.
+    """How many traces of a sample equal, or start with, any given trace.
 
     Args:
-        sample: The words.
+        sample: The traces.
         depth: Keep only prefixes of up to this many symbols. Asking for a longer one is an error.
     """
 
@@ -34,7 +34,7 @@ class PrefixTrie:
 
     @property
     def total(self) -> int:
-        """The number of words."""
+        """The number of traces."""
         return self._sample.total
 
     @property
@@ -43,18 +43,18 @@ class PrefixTrie:
         return self._core.nb_nodes()
 
     def count(self, word: Word) -> int:
-        """How many words equal `word`."""
+        """How many traces equal `word`."""
         return self._count(word, complete=True)
 
     def prefix_count(self, word: Word) -> int:
-        """How many words start with `word`."""
+        """How many traces start with `word`."""
         return self._count(word, complete=False)
 
     def _count(self, word: Word, *, complete: bool) -> int:
         prefix = as_sample([word], self._sample.symbols)
         if self._depth is not None and len(prefix.codes) > self._depth:
             raise ValueError(
-                f"the word has {len(prefix.codes)} symbols, and the trie's depth is {self._depth}"
+                f"the trace has {len(prefix.codes)} symbols, and the trie's depth is {self._depth}"
             )
         return self._core.count(prefix._core, complete)
 

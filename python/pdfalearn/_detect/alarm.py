@@ -46,7 +46,7 @@ class Alarm(Readable):
     position: int
     time: float | None
     number: int
-    # Words cost more than the step that raised the alarm, so they wait until they are asked for.
+    # Traces cost more than the step that raised the alarm, so they wait until they are asked for.
     _found: dict[str, Any] = field(repr=False, compare=False)
     _detector: Calibrated = field(repr=False, compare=False)
 

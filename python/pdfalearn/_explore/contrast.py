@@ -4,6 +4,9 @@ Each test gives every trace a score, and asks whether the first sample's scores 
 a random split of the traces would give. So a long trace counts once, however often it takes a step.
 The tail is Bernstein's bound, with the variance of that split, which is safe for rare steps where
 the normal one is not. Bonferroni's rule shares the level among the model's steps.
+
+These tests only place a difference. Whether there is one is for `compare` to say, since it also
+allows for open cases and for the sessions of one case.
 """
 
 from __future__ import annotations
@@ -17,6 +20,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._data.sample import Sample
 from .._model.walk import Walk, spread
 from .._viz.flow import Flow, Step
 
@@ -31,12 +35,23 @@ class Gap(NamedTuple):
     clear: bool
 
 
-class Contrast:
-    """Tests on the walk of two samples joined, whose rows from `split` on are the second's."""
+def _independent_counts(sample: Sample) -> NDArray[np.float64]:
+    """Each row's count, scaled down by the share of all the traces that are not copies."""
+    originals = sample._originals()
+    return sample.counts * (1.0 if originals is None else originals.sum() / sample.total)
 
-    def __init__(self, flow: Flow, walk: Walk, split: int) -> None:
-        self._walk, self._first = walk, walk.rows < split
+
+class Contrast:
+    """Tests on the walk of two samples joined, whose rows from `split` on are the second's.
+
+    Unless the samples `differ` as wholes, no gap is clear.
+    """
+
+    def __init__(self, flow: Flow, walk: Walk, split: int, differ: bool) -> None:
+        self._walk, self._first, self._differ = walk, walk.rows < split, differ
         self._counts = walk.sample.counts.astype(np.float64)
+        sides = (walk.sample[side] for side in (self._first, ~self._first))
+        self._independent = np.concatenate([_independent_counts(side) for side in sides])
         self._log_level = math.log(2 * len(flow.steps) / _ALPHA)
         self._leaving = defaultdict(list)
         for step in flow.steps:
@@ -84,7 +99,9 @@ class Contrast:
 
     def _sign(self, rows: NDArray[np.intp], scores: NDArray[Any]) -> int:
         """That of the first sample's sum of `scores`, whose mean is 0; or 0 if it may be chance."""
-        counts, first = self._counts[rows], self._first[rows]
+        counts, first = self._independent[rows], self._first[rows]
+        if not self._differ or not counts.any():
+            return 0
         total, share = counts[first] @ scores[first], counts[first].sum() / counts.sum()
         variance = share * (1 - share) * (counts @ scores**2)
         clear = total**2 > 2 * self._log_level * (variance + np.abs(scores).max() * abs(total) / 3)

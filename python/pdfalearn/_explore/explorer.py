@@ -113,7 +113,8 @@ def to_html(
         examples.add_likeliest()
     else:
         flow = sample_flow(expected, walk)
-        contrast = Contrast(flow, walk, len(samples[0])) if findings else None
+        if findings:
+            contrast = Contrast(flow, walk, len(samples[0]), bool(findings["differences"]))
     for side, own in enumerate(walks):
         examples.add_sample(side, own, sorted(flow.steps, key=lambda step: -step.traffic))
 

@@ -53,12 +53,12 @@ def learn(
     The model depends on neither the order of the rows nor the number of threads.
 
     Args:
-        sample: The words.
+        sample: The traces.
         test: `Alergia(alpha)` for the classic merge test. The default weighs Bayesian evidence and
             needs no tuning.
         max_states: Search for the best model with at most this many states.
         refine: Take some seconds, and thousands of states, for a more accurate model.
-        smoothing: Give every word over the alphabet a positive probability. Without it the model
+        smoothing: Give every trace over the alphabet a positive probability. Without it the model
             holds plain frequencies, and a state that only stops becomes the final state.
         explain: Keep every merge and refusal, with its evidence, in `report.decisions`.
     """

@@ -23,7 +23,7 @@ class Distance(Readable):
         low: The true distance is at least this.
         high: The true distance is at most this.
         method: `"exact"` if the bounds meet, `"bounds"` if they are certain but leave room, and
-            `"estimate"` if they come from drawn words.
+            `"estimate"` if they come from drawn traces.
         confidence: The probability that the bounds hold: 1, except for an estimate.
     """
 
@@ -57,12 +57,12 @@ def distance(
     """How far apart the distributions of two models are. Symbols match by their text.
 
     Args:
-        a: A model. KL is the mean of `log(a(x) / b(x))` over its words.
+        a: A model. KL is the mean of `log(a(x) / b(x))` over its traces.
         b: Another of the same kind. With marks, only `"kl"` is defined.
         metric: `"kl"` (in nats), `"l1"`, `"tv"` (half of L1), `"l2"`, `"hellinger"` (from 0 to 1),
             `"linf"` or `"prefix_linf"`.
         tolerance: For `"l1"` and `"tv"`, half the width of the interval to aim for.
-        seed: For the words that `"l1"` and `"tv"` draw where certain bounds are wider than that.
+        seed: For the traces that `"l1"` and `"tv"` draw where certain bounds are wider than that.
 
     Raises:
         LimitError: A model has more than 40 million transitions, those of its smoothing included.
@@ -94,7 +94,7 @@ def distinguishability(model: Model, *, prefixes: bool = False) -> float:
     """The least L∞ distance between the suffixes of two states of a `PDFA`, the final one too.
 
     It is the `mu` that the PAC learners ask for. It depends on the distribution alone: equivalent
-    states count as one, and those that no word reaches do not count. With no two states it is 1.
+    states count as one, and those that no trace reaches do not count. With no two states it is 1.
 
     Args:
         model: The model.

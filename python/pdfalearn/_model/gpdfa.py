@@ -75,7 +75,7 @@ class GPDFA(Model):
         marks: `marks[state, symbol]` is the law of each transition's mark, and `marks[state, END]`
             that of stopping, if it has one. The laws are all `Categorical`, or all real.
         seconds: Whether the marks are durations in seconds, which pictures show as "3 h".
-        first_unmarked: Whether a word's first step has no mark, as no gap precedes a case's first
+        first_unmarked: Whether a trace's first step has no mark, as no gap precedes a case's first
             event. The laws of state 0 are then for returns to it.
 
     Raises:
@@ -119,7 +119,7 @@ class GPDFA(Model):
 
     @property
     def first_unmarked(self) -> bool:
-        """Whether a word's first step has no mark, as with durations."""
+        """Whether a trace's first step has no mark, as with durations."""
         return self._core.first_unmarked()
 
     def _next_event(self, start: int | None, index: int | None, probability: float) -> MarkedEvent:

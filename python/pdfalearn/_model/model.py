@@ -48,9 +48,9 @@ _UNSEEN_STEPS, _UNSEEN_SHARE = 0.02, 0.5
 
 
 class Model(Questions):
-    """An immutable automaton that gives each word a probability: a `PDFA` or a `GPDFA`.
+    """An immutable automaton that gives each trace a probability: a `PDFA` or a `GPDFA`.
 
-    States are `0 .. nb_states - 1`. Every word starts in state 0 and ends in the final state,
+    States are `0 .. nb_states - 1`. Every trace starts in state 0 and ends in the final state,
     `nb_states`, which it enters on a symbol or by stopping.
 
     The symbols alone choose the next state. Every member is about their distribution, that of
@@ -279,8 +279,8 @@ class Model(Questions):
         """The log probability of each row or, with `complete=False`, of starting so.
 
         A row that the sample states to be open is scored as a start. Marks count, unless they
-        are missing, and so does the clock. With real marks it is a log density. An impossible word,
-        a foreign symbol or category, or a mark outside its law's support gets `-inf`.
+        are missing, and so does the clock. With real marks it is a log density. An impossible
+        trace, a foreign symbol or category, or a mark outside its law's support gets `-inf`.
         """
         core, work = self._as_sample(sample)._core, job("scoring", threads, progress)
         return self._core.log_probabilities(core, checks.flag("complete", complete), work)
@@ -370,22 +370,22 @@ class Model(Questions):
         threads: int | None = None,
         progress: bool | None = None,
     ) -> Sample | list[Any]:
-        """A `Sample` of `n` words or, without `n`, one word as a list.
+        """A `Sample` of `n` traces or, without `n`, one trace as a list.
 
         Marks are drawn too, and the list then holds `(symbol, mark)` pairs. A seed gives the same
-        words and marks at every thread count.
+        traces and marks at every thread count.
 
         Args:
-            n: How many words to draw.
-            prefix: What every word starts with. Its marks are drawn as the others are.
-            start: When the first word starts: a datetime, ISO text, or seconds from 1970. The
+            n: How many traces to draw.
+            prefix: What every trace starts with. Its marks are drawn as the others are.
+            start: When the first trace starts: a datetime, ISO text, or seconds from 1970. The
                 sample then has `start_times`, and its first events have no durations.
             arrivals: The gaps between those starts. A span of time, such as `"30min"`, is the mean
                 of exponential gaps. From a `Sample`, gaps are drawn among its own, and `start`
                 defaults to its first.
 
         Raises:
-            LimitError: The words would not fit in memory.
+            LimitError: The traces would not fit in memory.
             ValueError: The prefix is impossible.
         """
         size, seed = 1 if n is None else checks.integer("n", n), checks.seed(seed)
@@ -407,19 +407,19 @@ class Model(Questions):
     def sample_counts(
         self, n: int, *, seed: int | None = None, progress: bool | None = None
     ) -> Sample:
-        """`n` words as distinct rows with counts, at a cost set by the distinct words, not by `n`.
+        """`n` traces as distinct rows with counts, at a cost set by the distinct ones, not by `n`.
 
-        They have the same distribution as the words of `sample(n)`, and no marks.
+        They have the same distribution as the traces of `sample(n)`, and no marks.
         """
         n, seed, work = checks.integer("n", n), checks.seed(seed), job("sampling", None, progress)
         return Sample._wrap(_native.pac.sample_counts(self._graph.core, n, seed, work))
 
     def expected_length(self) -> float:
-        """The mean number of symbols in a word."""
+        """The mean number of symbols in a trace."""
         return self._graph.core.expected_length(job("summing"))
 
     def entropy(self) -> float:
-        """The entropy of the distribution over words, in nats."""
+        """The entropy of the distribution over traces, in nats."""
         return self._graph.core.entropy(job("summing"))
 
     def most_probable(self, k: int) -> list[tuple[tuple[Symbol, ...], float]]:

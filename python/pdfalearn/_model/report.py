@@ -50,7 +50,7 @@ class Report(Readable):
         method: The learner.
         settings: The arguments that it was given.
         nb_states: The model's states.
-        words_drawn: How many words it learned from.
+        words_drawn: How many traces it learned from.
         guaranteed: Whether the sample sizes of the learner's theorem were really drawn, or its
             certificate reached epsilon.
         details: What else the learner found or chose.

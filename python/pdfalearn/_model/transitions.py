@@ -25,7 +25,7 @@ Indices: TypeAlias = tuple[int | None, ...]
 
 
 class Edge(NamedTuple):
-    """A stored edge. `count` is how often the training words took it, if the model was learned."""
+    """A stored edge. `count` is how often the training traces took it, if the model was learned."""
 
     state: int
     symbol: Symbol

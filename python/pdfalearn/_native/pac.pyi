@@ -5,7 +5,7 @@ from . import Job, Model, Sample
 
 __all__ = ["Growth", "balle", "ron_singer_tishby", "sample_counts"]
 
-# Words that were drawn, or a model with how many to simulate and a seed.
+# Traces that were drawn, or a model with how many to simulate and a seed.
 _Words: TypeAlias = Sample | tuple[Model, int, int]
 
 @type_check_only

@@ -36,7 +36,7 @@ class Discrepancy(Readable):
             Of your own events, it is the first of them, as you gave it.
         p_a: The share of the first sample that is in the event.
         p_b: The share of the second.
-        sizes: The words in each sample.
+        sizes: The traces in each sample.
     """
 
     value: float
@@ -129,15 +129,15 @@ def discrepancy(
 ) -> Discrepancy:
     """Find the event whose shares of `a` and `b` are furthest apart, exactly.
 
-    Its certificate needs thousands of words a side. With fewer, use `compare`.
+    Its certificate needs thousands of traces a side. With fewer, use `compare`.
 
     Args:
         a: A sample.
         b: Another, with the same kind of marks.
-        events: A word is x (`"words"`, which ignores marks), starts with x (`"prefixes"`), or
+        events: A trace is x (`"words"`, which ignores marks), starts with x (`"prefixes"`), or
             contains x, where its start and end count as symbols (`"factors"`). Or a list of your
             own, chosen before seeing the data: each an `Event`, or a function that says whether a
-            word, as a tuple of symbols, is in the event.
+            trace, as a tuple of symbols, is in the event.
         marks: The sets for the mark that ends x: single categories (`"sup"`), all sets of
             categories (`"tv"`) or half-lines (`"ks"`). By default, `"tv"` or `"ks"` as the marks
             require.
@@ -172,7 +172,7 @@ def words_needed(
     missing_marks: bool = False,
     method: Method = "thesis",
 ) -> int:
-    """The fewest words a side at which `verdict(delta, mu)` is sure to be clear.
+    """The fewest traces a side at which `verdict(delta, mu)` is sure to be clear.
 
     With either method, a clear verdict then has probability 1, whatever the sources are.
 

@@ -1,4 +1,4 @@
-"""Events: sets of words that a person can read."""
+"""Events: sets of traces that a person can read."""
 
 from __future__ import annotations
 
@@ -18,16 +18,16 @@ from .._util.text import Readable, format_mark, symbol_name
 # A sentence lists at most this many symbols or categories.
 _LISTED = 12
 
-# Whether a word is in an event.
+# Whether a trace is in an event.
 Predicate: TypeAlias = Callable[[tuple[Symbol, ...]], object]
 
 
 @dataclass(frozen=True)
 class Event(Readable):
-    """A set of words, such as "starts with login, search, and search took ≤ 800 ms".
+    """A set of traces, such as "starts with login, search, and search took ≤ 800 ms".
 
     Attributes:
-        kind: `"word"` if the word is `symbols`, `"prefix"` if it starts with them, and `"factor"`
+        kind: `"word"` if the trace is `symbols`, `"prefix"` if it starts with them, and `"factor"`
             if it has them in a row anywhere.
         symbols: The run. That of a prefix or a factor may end with `END`.
         marks: Where the mark that ends the run's first occurrence lies: `None` for anywhere, even
@@ -86,14 +86,14 @@ class Event(Readable):
         if self.kind != "factor" and ended:
             return f"is exactly {run}" if run else "is empty"
         if not run:
-            return "is any word"
+            return "is any trace"
         if self.kind == "prefix":
             return f"starts with {run}"
         return f"ends with {run}" if ended else f"contains {run}"
 
 
 def count_matches(events: Sequence[Event | Predicate], sample: Sample) -> list[int]:
-    """How many words are in each event. A predicate is asked once for each distinct word."""
+    """How many traces are in each event. A predicate is asked once for each distinct trace."""
     words: list[tuple[tuple[Symbol, ...], int]] = []
     if not all(isinstance(event, Event) for event in events):
         distinct = sample.without_marks()._collapsed()

@@ -24,7 +24,7 @@ def mu(value: Any) -> float:
 
 
 def words(name: str, value: Any) -> int:
-    """A number of words, which may be written as a float and is then rounded down."""
+    """A number of traces, which may be written as a float and is then rounded down."""
     number = checks.real(name, value)
     if not 1 <= number < math.inf:
         raise ValueError(f"{name} must be finite and at least 1, not {value}")

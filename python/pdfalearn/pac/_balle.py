@@ -36,21 +36,21 @@ def balle(
 
     If the source has at most `n` states, then with probability `1 - delta` no two samples of one
     distribution are told apart. States that the sample is too small to tell apart are merged, and
-    it takes tens of thousands of words to find any. For accuracy, `learn` is the better choice.
+    it takes tens of thousands of traces to find any. For accuracy, `learn` is the better choice.
 
     If the graph lacks an edge, the last state is a *ground* state that takes them all. Each state's
-    probabilities and marks are estimated from all the visits that the words make to it.
+    probabilities and marks are estimated from all the visits that the traces make to it.
 
     Args:
-        sample: The words.
+        sample: The traces.
         n: At least the source's number of states, with the final one if a symbol enters it.
         delta: The risk of a false distinction.
         marks: The test's sets of marks, as in `discrepancy`.
         rate_range: The least and the greatest rate of an exponential mark. Real marks are
             exponential, or normal if any is negative.
         test: Replaces the built-in test. `test(a, b, delta)` gets two samples of suffixes, which
-            may come from the same words. It returns `True` or `"distinct"` if their sources differ,
-            wrongly with probability at most `delta`, and else `False` or another `verdict`.
+            may come from the same traces. It returns `True` or `"distinct"` if their sources
+            differ, wrongly with probability at most `delta`, and else `False` or another `verdict`.
         smoothing: Give a state of `m` visits the thesis's `m ** (-1/3)` of smoothing. Without it
             the model holds plain frequencies.
     """
@@ -78,7 +78,7 @@ def balle(
     if found > n:
         warn(
             f"the search stopped on finding more than n = {n} states, so the graph is unfinished: "
-            "the source has more, is no PDFA, or gave too few words to keep its states apart"
+            "the source has more, is no PDFA, or gave too few traces to keep its states apart"
         )
 
     nb_states = from_core(core).nb_states

@@ -17,7 +17,7 @@ from ._source import Source
 def _sizes(
     n: int, s: int, mu: Decimal, epsilon: Decimal, delta: Decimal, length: Decimal
 ) -> tuple[float, int, int]:
-    """The least probability, the words that decide a candidate, and the words of a round."""
+    """The least probability, the traces that decide a candidate, and the traces of a round."""
     with localcontext(ARITHMETIC):
         gamma_min = epsilon / (4 * (length + 1) * (s + 1))
         risk = delta / (2 * (n * s + 2))
@@ -48,24 +48,24 @@ def clark_thollard(
 ) -> PDFA:
     """Learn a model within `epsilon` of the target in KL divergence, with probability `1 - delta`.
 
-    The model gives every word a positive probability. If the graph lacks an edge, its last state is
-    a *ground* state, which takes all such edges, is uniform, and loops to itself.
+    The model gives every trace a positive probability. If the graph lacks an edge, its last state
+    is a *ground* state, which takes all such edges, is uniform, and loops to itself.
 
     Args:
-        sample_generator: The source of words.
+        sample_generator: The source of traces.
         alphabet_size: The number of symbols.
         n: At least the target's number of states, with the final one if a symbol enters it.
         mu: At most the target's `distinguishability`.
         epsilon: The error allowed, in nats.
         delta: The risk of a larger one.
-        expected_length: At least the mean length of the words from any one state.
-        max_words: A cap on all the words drawn. If the theorem could need more, one sample of this
+        expected_length: At least the mean length of the traces from any one state.
+        max_words: A cap on all the traces drawn. If the theorem could need more, one sample of this
             size serves every round, and `report.guaranteed` is false.
         progress: Whether to show a bar; by default, on a terminal or in a notebook.
 
     Raises:
         ValueError: The graph outgrows `n`.
-        LimitError: The generator cannot supply so many words.
+        LimitError: The generator cannot supply so many traces.
     """
     source = Source(sample_generator, alphabet_size, progress)
     s, n, mu = len(source.symbols), checks.integer("n", n, 1), _arguments.mu(mu)
@@ -86,7 +86,7 @@ def clark_thollard(
             pass
     else:
         # The threshold shrinks with the sample, but not below what Hoeffding's bound needs for two
-        # frequencies of one word to stay within mu / 2.
+        # frequencies of one trace to stay within mu / 2.
         reliable = math.ceil(4 * decimal(math.log(2 * n * s / delta)) / decimal(mu) ** 2)
         m0 = min(max(m0 * drawn // most, reliable), drawn)
         growth = Growth(mu, m0, n, counts_final=True)

@@ -1,4 +1,4 @@
-"""Sources of words, for the learners that draw their own."""
+"""Sources of traces, for the learners that draw their own."""
 
 import abc
 import functools
@@ -11,24 +11,24 @@ from .._util import checks
 from . import _workers
 from ._workers import Take
 
-# A user's generator is asked for at most this many words at a time.
+# A user's generator is asked for at most this many traces at a time.
 _BATCH = 50_000
 _MAX_PROCESSES = 256
 
 
 class Generator(abc.ABC):
-    """A source of independent words. Subclass it for a system of your own.
+    """A source of independent traces. Subclass it for a system of your own.
 
     The PAC learners expect its symbols to be `0 .. alphabet_size - 1`.
     """
 
     @abc.abstractmethod
     def sample(self, n: int = 1) -> Words:
-        """`n` fresh words."""
+        """`n` fresh traces."""
 
 
 class SimpleGenerator(Generator):
-    """The words of a known model. The PAC learners draw them by counts, so any number is cheap.
+    """The traces of a known model. The PAC learners draw them by counts, so any number is cheap.
 
     Args:
         pdfa: The model, a `PDFA`.
@@ -40,7 +40,7 @@ class SimpleGenerator(Generator):
         self._seeds = random.Random(checks.seed(seed))
 
     def sample(self, n: int = 1) -> Sample:
-        """`n` fresh words."""
+        """`n` fresh traces."""
         return self._pdfa.sample(checks.integer("n", n), seed=self._next_seed())
 
     def _next_seed(self) -> int:
@@ -52,7 +52,7 @@ class MultiprocessedGenerator(Generator):
 
     A `SimpleGenerator` already uses every core, and is called as it is. Any other is copied into
     worker processes, which last for one draw. There every random number generator of `random` and
-    NumPy is seeded afresh, so the workers' words differ, and no seed repeats them.
+    NumPy is seeded afresh, so the workers' traces differ, and no seed repeats them.
 
     Args:
         generator: The source. Unless processes start by forking, it must be picklable.
@@ -64,7 +64,7 @@ class MultiprocessedGenerator(Generator):
         self._nb_processes = checks.integer("nb_processes", nb_processes, 1, _MAX_PROCESSES)
 
     def sample(self, n: int = 1) -> Sample:
-        """`n` fresh words."""
+        """`n` fresh traces."""
         n = checks.integer("n", n)
         if known := simple_generator(self._generator):
             return known.sample(n)
@@ -87,7 +87,7 @@ def checked(name: str, value: object) -> Generator:
 
 
 def simple_generator(generator: Generator) -> SimpleGenerator | None:
-    """The `SimpleGenerator` whose words `generator` returns unchanged, if there is one."""
+    """The `SimpleGenerator` whose traces `generator` returns unchanged, if there is one."""
     if isinstance(generator, MultiprocessedGenerator) and _is_plain(generator):
         return simple_generator(generator._generator)
     return generator if isinstance(generator, SimpleGenerator) and _is_plain(generator) else None
@@ -100,7 +100,7 @@ def _is_plain(generator: Generator) -> bool:
 
 
 def draw_batches(generator: Generator, n: int, take: Take, *, collapse: bool) -> None:
-    """Gives `take` the `n` words of a user's generator, a batch at a time, with counts if asked."""
+    """Gives `take` the `n` traces of a user's generator, in batches, with counts if asked."""
     if isinstance(generator, MultiprocessedGenerator) and _is_plain(generator):
         return generator._draw(n, take, collapse=collapse)
     name = f"{type(generator).__name__}.sample"
@@ -108,10 +108,10 @@ def draw_batches(generator: Generator, n: int, take: Take, *, collapse: bool) ->
         size = min(_BATCH, n - start)
         words = generator.sample(size)
         if not isinstance(words, Iterable):
-            raise TypeError(f"{name} must return words, not {type(words).__name__}")
+            raise TypeError(f"{name} must return traces, not {type(words).__name__}")
         batch = as_sample(words)
         if batch.total != size:
-            raise ValueError(f"{name}({size}) returned {batch.total} words")
+            raise ValueError(f"{name}({size}) returned {batch.total} traces")
         if batch.unfinished is not None and batch.unfinished.any():
             raise ValueError(
                 f"{name} returned traces that are still open, and must give whole ones"

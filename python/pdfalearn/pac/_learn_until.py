@@ -1,4 +1,4 @@
-"""Learn, certify on fresh words, and go on until the certificate is good enough."""
+"""Learn, certify on fresh traces, and go on until the certificate is good enough."""
 
 from __future__ import annotations
 
@@ -23,16 +23,16 @@ from .._util.messages import warn
 from . import _arguments
 from ._generators import Generator, draw_batches, join, simple_generator
 
-# The first round learns from this many words, over epsilon.
+# The first round learns from this many traces, over epsilon.
 _FIRST_ROUND = 25
-# Without `max_words`, the search ends after this many words, or symbols in the distinct ones.
+# Without `max_words`, the search ends after this many traces, or symbols in the distinct ones.
 _MAX_WORDS = 10**9
 _MAX_SYMBOLS = 10**8
 _BATCH = 50_000
 # The share of the remaining risk that a round takes: if it may well be the last, and otherwise.
 _HOPEFUL, _HOPELESS = 1 / 3, 1 / 50
-# A good model that only lacks words to confirm its edges is kept, and its fresh words grow to these
-# multiples of those that it was learned from.
+# A good model that only lacks traces to confirm its edges is kept, and its fresh traces grow to
+# these multiples of those that it was learned from.
 _LOOKS = [1.3**power for power in range(2, 18)]
 # Another graph is clearly better if it gains this many nats, and one for each edge that it adds.
 _CLEARLY_BETTER = 10
@@ -56,20 +56,20 @@ def learn_until(
     threads: int | None = None,
     progress: bool | None = None,
 ) -> PDFA:
-    """Draw words until a learned model is proved to be within L1 distance `epsilon` of the source.
+    """Draw traces until a learned model is proved to be within L1 distance `epsilon` of the source.
 
-    Each round learns from all the words so far, and certifies on new ones. The chance that
+    Each round learns from all the traces so far, and certifies on new ones. The chance that
     `report.details["l1_bound"]` is false is at most `delta`, and `report.guaranteed` says whether
-    it is within `epsilon`. If the words run out first, the model is the one with the best bound.
+    it is within `epsilon`. If the traces run out first, the model is the one with the best bound.
 
     Args:
-        generator: A `Generator`, or an iterator of independent words over any symbols. Marks are
+        generator: A `Generator`, or an iterator of independent traces over any symbols. Marks are
             ignored.
         epsilon: The L1 distance to reach, which is twice the total variation.
         delta: The risk, over all the rounds together.
-        mu: As in `certify`. Without it nothing is assumed of the source, but words must repeat.
-            If the words contradict it, the search stops with a warning, and no bound rests on it.
-        max_words: The most words to draw.
+        mu: As in `certify`. Without it nothing is assumed of the source, but traces must repeat.
+            If the traces contradict it, the search stops with a warning, and no bound rests on it.
+        max_words: The most traces to draw.
     """
     draw = _drawing(generator)
     epsilon, delta = checks.fraction("epsilon", epsilon), checks.fraction("delta", delta)
@@ -80,14 +80,14 @@ def learn_until(
 
     seen = draw(math.ceil(min(_FIRST_ROUND / epsilon, limit // 2)))
     if not len(seen):
-        raise ValueError("the generator gave no words")
+        raise ValueError("the generator gave no traces")
     proved: list[_Proved] = []
     proved_without_mu: list[_Proved] = []
     unspent, bound, outside, drawing, is_refuted = delta, 2.0, 0.0, True, False
     while drawing:
         model, learned_from = learn(seen, threads=threads, progress=progress), seen.total
         left = limit - learned_from
-        # The sizes and the risk are fixed before any word that they are about is drawn.
+        # The sizes and the risk are fixed before any trace that they are about is drawn.
         sizes = _sizes(learned_from, _LOOKS if bound - outside < epsilon < outside else [1], left)
         hopeful = len(sizes) > 1 or bound < 2 * epsilon or sizes[-1] == left
         risk = unspent * (_HOPEFUL if hopeful else _HOPELESS)
@@ -107,7 +107,7 @@ def learn_until(
             too_large = cap is None and len(seen.codes) + len(fresh.codes) > _MAX_SYMBOLS
             drawing = bound > epsilon and fresh.total == size < left
             drawing = drawing and not too_large and not is_refuted
-            # More words would not mend the model itself.
+            # More traces would not mend the model itself.
             last = not drawing or size == sizes[-1] or bound - outside > epsilon
             if last or quick_misfit(model, fresh, threads):
                 break
@@ -117,12 +117,12 @@ def learn_until(
     best = min(latest_first, key=lambda each: each.bound, default=_Proved(2.0, model, learned_from))
     if is_refuted:
         warn(
-            f"the words contradict mu = {mu:g}: the source has states that are nearer than that, "
+            f"the traces contradict mu = {mu:g}: the source has states that are nearer than that, "
             f"or is no PDFA. Without mu the bound is {best.bound:.3g}: give a smaller mu, or none"
         )
     elif best.bound > epsilon and seen.total != cap:
         warn(
-            f"epsilon = {epsilon:g} was not reached: after {seen.total:,} words, the generator "
+            f"epsilon = {epsilon:g} was not reached: after {seen.total:,} traces, the generator "
             "ran out or met the limit that holds without max_words"
         )
     settings = {"epsilon": epsilon, "delta": delta, "mu": mu, "max_words": cap}
@@ -134,7 +134,7 @@ def learn_until(
 
 
 def _sizes(learned_from: int, multiples: Iterable[float], left: int) -> list[int]:
-    """How many fresh words a round has at each look. None leaves a remainder too small to use."""
+    """How many fresh traces a round has at each look. None leaves a remainder too small to use."""
     sizes = (math.ceil(learned_from * multiple) for multiple in multiples)
     return sorted({size if 2 * size <= left else left for size in sizes})
 
@@ -156,7 +156,7 @@ def _is_outgrown(model: Model, words: Sample, threads: int | None) -> bool:
 
 
 def _drawing(generator: object) -> Callable[[int], Sample]:
-    """A function that gives so many fresh words as counts, or all that an iterator has left."""
+    """A function that gives so many fresh traces as counts, or all that an iterator has left."""
     if isinstance(generator, Generator):
         if known := simple_generator(generator):
             return lambda n: known._pdfa.sample_counts(n, seed=known._next_seed())
@@ -173,7 +173,7 @@ def _drawing(generator: object) -> Callable[[int], Sample]:
             (f": {text}" for kind, text in hints.items() if isinstance(generator, kind)), ""
         )
         raise TypeError(
-            f"generator must be a Generator or an iterator of words, not "
+            f"generator must be a Generator or an iterator of traces, not "
             f"{type(generator).__name__}{': call it first' if callable(generator) else hint}"
         )
     words = iter(generator)

@@ -23,7 +23,7 @@ def _checked(n: int, s: int, mu: float, eps: float, name: str, delta: float) -> 
 
 
 def compute_m0(n: int, s: int, mu: float, eps: float, delta_1: float) -> int:
-    """The words that a candidate needs to be decided, for `n` states and `s` symbols."""
+    """The traces that a candidate needs to be decided, for `n` states and `s` symbols."""
     edges, gap, _, delta = _checked(n, s, mu, eps, "delta_1", delta_1)
     with localcontext(ARITHMETIC):
         bits = (16 * edges / (delta * gap)).ln() / Decimal(2).ln() + edges
@@ -31,7 +31,7 @@ def compute_m0(n: int, s: int, mu: float, eps: float, delta_1: float) -> int:
 
 
 def sample_size_1(n: int, s: int, mu: float, eps: float, delta_1: float) -> int:
-    """The words that `learn_pdfa` needs for the graph, for `n` states and `s` symbols."""
+    """The traces that `learn_pdfa` needs for the graph, for `n` states and `s` symbols."""
     edges, _, error, delta = _checked(n, s, mu, eps, "delta_1", delta_1)
     with localcontext(ARITHMETIC):
         to_notice = 8 * (edges / error) ** 2 * (edges * Decimal(2).ln() + (edges / delta).ln())
@@ -40,7 +40,7 @@ def sample_size_1(n: int, s: int, mu: float, eps: float, delta_1: float) -> int:
 
 
 def sample_size_2(n: int, s: int, mu: float, eps: float, delta_2: float) -> int:
-    """The words that `learn_pdfa` needs for the probabilities, for `n` states and `s` symbols."""
+    """The traces that `learn_pdfa` needs for the probabilities, for `n` states and `s` symbols."""
     edges, _, error, delta = _checked(n, s, mu, eps, "delta_2", delta_2)
     with localcontext(ARITHMETIC):
         risks = 2 * edges / delta
@@ -74,21 +74,21 @@ def learn_pdfa(
     describe and no cap bites. `report.guaranteed` is false if one does.
 
     Args:
-        sample_generator: The source of words.
+        sample_generator: The source of traces.
         alphabet_size: The number of symbols.
         epsilon: The error allowed.
         delta_1: The risk of a wrong graph.
         delta_2: The risk of wrong probabilities.
         mu: At most the target's `distinguishability`.
         n: At least the target's number of states, without the final one.
-        n1_max_debug: A cap on the words drawn for the graph.
-        n2_max_debug: A cap on the words drawn for the probabilities.
-        m0_max_debug: A cap on the words that a candidate needs to be decided.
+        n1_max_debug: A cap on the traces drawn for the graph.
+        n2_max_debug: A cap on the traces drawn for the probabilities.
+        m0_max_debug: A cap on the traces that a candidate needs to be decided.
         progress: Whether to show a bar; by default, on a terminal or in a notebook.
 
     Raises:
         ValueError: The graph outgrows `n`, or the caps are so low that it cannot end.
-        LimitError: The generator cannot supply so many words.
+        LimitError: The generator cannot supply so many traces.
     """
     source = Source(sample_generator, alphabet_size, progress)
     s, n, mu = len(source.symbols), checks.integer("n", n, 1), _arguments.mu(mu)
@@ -136,7 +136,7 @@ def learn_pdfa(
             "raise n1_max_debug, or lower m0_max_debug" if capped_graph else "raise n, or lower mu"
         )
         raise ValueError(
-            f"the learned graph cannot end: too few of the {sizes.n1:,} words reach its missing "
+            f"the learned graph cannot end: too few of the {sizes.n1:,} traces reach its missing "
             f"edges, which need {sizes.m0:,} each: {advice}"
         )
     found = growth.estimate(
@@ -144,7 +144,7 @@ def learn_pdfa(
     )
     if found is None:
         raise ValueError(
-            f"the learned model cannot end: none of the {sizes.n2:,} words drawn for its "
+            f"the learned model cannot end: none of the {sizes.n2:,} traces drawn for its "
             "probabilities stays in the graph: raise n2_max_debug"
         )
     core, lost = found["model"], found["left_graph"]

@@ -18,16 +18,16 @@ def ron_singer_tishby(
     threads: int | None = None,
     progress: bool | None = None,
 ) -> PDFA:
-    """Learn an acyclic model, in which each state belongs to one position in the word.
+    """Learn an acyclic model, in which each state belongs to one position in the trace.
 
-    A word longer than the sample's longest has probability 0. Marks are ignored. No sample size is
+    A trace longer than the sample's longest has probability 0. Marks are ignored. No sample size is
     checked against a theorem, so `report.guaranteed` is false.
 
     Args:
-        sample: The words.
+        sample: The traces.
         mu: Two prefixes of one length share a state if what follows them is less than `mu / 2`
             apart in prefix L∞.
-        m0: The words that a prefix needs to be compared. The rarer ones of a length share a state.
+        m0: The traces that a prefix needs to be compared. The rarer ones of a length share a state.
         gamma_min: The least probability of any symbol, and of the end. 0 leaves plain frequencies.
     """
     sample = as_sample(sample)

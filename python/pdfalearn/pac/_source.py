@@ -1,4 +1,4 @@
-"""A generator as the learners see it: so many words at a time, as counts."""
+"""A generator as the learners see it: so many traces at a time, as counts."""
 
 from decimal import Decimal
 
@@ -13,13 +13,13 @@ from .._util import checks
 from .._util.job import bar
 from ._generators import Generator, checked, draw_batches, simple_generator
 
-# The most words: in one draw by counts, and in all from a user's generator.
+# The most traces: in one draw by counts, and in all from a user's generator.
 _MAX_SIMULATED = 2**127 - 1
 _MAX_RECORDED = 10**9
 
 
 class Source:
-    """Draws for one learner, and counts the words drawn."""
+    """Draws for one learner, and counts the traces drawn."""
 
     def __init__(self, generator: Generator, alphabet_size: int, progress: bool | None) -> None:
         self._progress = progress
@@ -42,14 +42,14 @@ class Source:
         return self._known is not None
 
     def ensure_can_draw(self, n: int, caps: str) -> None:
-        """Refuses, before any is drawn, more words than the generator could ever return."""
+        """Refuses, before any is drawn, more traces than the generator could ever return."""
         limit = _MAX_SIMULATED if self._known else _MAX_RECORDED
         if n > limit:
             how = (
                 "counts of 128 bits hold" if self._known else "a generator of your own is asked for"
             )
             raise LimitError(
-                f"this needs {spell(n)} words, and {how} at most {spell(limit)}: set {caps} to "
+                f"this needs {spell(n)} traces, and {how} at most {spell(limit)}: set {caps} to "
                 "draw fewer, without the guarantee"
             )
 
@@ -60,7 +60,7 @@ class Source:
         return self._record(n)
 
     def _record(self, n: int) -> _native.Sample:
-        # Parts of similar size are joined as they come, so memory follows the distinct words.
+        # Parts of similar size are joined as they come, so memory follows the distinct traces.
         parts: list[_native.Sample] = []
         progress, done = bar("drawing", self._progress), 0
 
@@ -98,5 +98,5 @@ class Source:
 
 
 def spell(n: int) -> str:
-    """A number of words for a message."""
+    """A number of traces for a message."""
     return f"{n:,}" if n < 10**24 else f"{Decimal(n):.2e}"

@@ -16,7 +16,7 @@ import numpy as np
 
 from .._data.sample import Sample
 
-# Two batches of this many distinct words are not equal by chance.
+# Two batches of this many distinct traces are not equal by chance.
 _MIN_DISTINCT = 8
 
 Take: TypeAlias = Callable[[Sample], None]
@@ -24,7 +24,7 @@ Draw: TypeAlias = Callable[[int, Take], None]
 
 
 def gather(draw: Draw, shares: Sequence[int], take: Take) -> None:
-    """Runs `draw` in one process per share of the words, and gives `take` their batches.
+    """Runs `draw` in one process per share of the traces, and gives `take` their batches.
 
     However this ends, no worker is left. A pool would wait for running tasks, or for a dead one.
     """
@@ -68,7 +68,7 @@ def _receive(reader: Any, worker: multiprocessing.Process) -> Sample | None:
 def _warn_of_duplicates(batch: Sample, others: Iterable[Sample]) -> None:
     if batch in others and len(batch._core.collapse()) >= _MIN_DISTINCT:
         warnings.warn(
-            "two worker processes drew the same words: a generator that makes its own seeds, or "
+            "two worker processes drew the same traces: a generator that makes its own seeds, or "
             "uses neither `random` nor NumPy, must seed itself differently in each process",
             RuntimeWarning,
             stacklevel=2,

@@ -13,14 +13,14 @@ use crate::util::convert;
 use crate::util::error::IntoPyResult;
 use crate::util::job::PyJob;
 
-/// Words that were drawn, or a model with how many to simulate and a seed.
+/// Traces that were drawn, or a model with how many to simulate and a seed.
 #[derive(FromPyObject)]
 enum Words {
     Recorded(Py<PySample>),
     Simulated(Py<PyModel>, u128, u64),
 }
 
-/// Evaluates `$work` with `$counts` bound to either kind of words, whose types differ.
+/// Evaluates `$work` with `$counts` bound to either kind of traces, whose types differ.
 macro_rules! with_counts {
     ($words:expr, $job:expr, |$counts:ident| $work:expr) => {
         match $words {

@@ -25,7 +25,7 @@
 //!
 //! | To | See |
 //! |---|---|
-//! | hold words, or read them from files | [`Sample`], [`formats`] |
+//! | hold traces, or read them from files | [`Sample`], [`formats`] |
 //! | learn a model | [`learn`], or with a guarantee [`pac`] |
 //! | learn a live system by choosing its inputs | [`probe`] |
 //! | prove how near a model is to its source | [`certify`] |

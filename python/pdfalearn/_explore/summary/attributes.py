@@ -51,7 +51,9 @@ def _findings(found: Breakdown) -> list[tuple[str, str]]:
     """The name and the sentence of the two groups that stand out most."""
     large = [group for group in found._differing if found.measurements[group].cases >= _LEAST_CASES]
     lead = "" if found.by is None else f"{dot.name(found.by)} = "
-    return [(group_name(found.groups[group]), lead + found._finding(group)) for group in large[:2]]
+    # Of two groups, each one's finding is the other's turned round.
+    shown = large[: 2 if len(found.groups) > 2 else 1]
+    return [(group_name(found.groups[group]), lead + found._finding(group)) for group in shown]
 
 
 def _rows(found: Breakdown) -> list[Line]:

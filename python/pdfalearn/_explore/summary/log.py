@@ -87,7 +87,8 @@ class Log:
         """A time in the unit of `cases`."""
         if not np.isfinite(time):
             return "unknown"
-        return format_mark(time, self.cases.unit == "seconds") + " events" * (not self.is_timed)
+        unit = "" if self.is_timed else " event" if time == 1 else " events"
+        return format_mark(time, self.cases.unit == "seconds") + unit
 
     @property
     def is_timed(self) -> bool:

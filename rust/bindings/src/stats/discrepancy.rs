@@ -157,7 +157,7 @@ fn discrepancy<'py>(
     job: &PyJob,
 ) -> PyResult<PyDiscrepancy<'py>> {
     let (a, b, family) = (&a.0, &b.0, family(events, marks, depth)?);
-    // Deep factors of a few repetitive words are slow however short the samples are.
+    // Deep factors of a few repetitive traces are slow however short the samples are.
     let passes = if family.events == Events::Factors { depth.unwrap_or(1) } else { 1 };
     let steps = (a.nb_events() + a.len() + b.nb_events() + b.len()).saturating_mul(passes);
     let found = job.run_sized(py, steps, |job| statistics::discrepancy(a, b, family, job))?;

@@ -1,4 +1,4 @@
-//! Python's symbols, words and marks, to and from the core's.
+//! Python's symbols, traces and marks, to and from the core's.
 
 use pdfalearn::{Alphabet, Marks, Name, Sample, Symbol};
 use pyo3::exceptions::{PyTypeError, PyValueError};
@@ -96,10 +96,10 @@ pub fn flatten(
     Ok(offsets)
 }
 
-/// An iterable of words, over their symbols in order of first sight.
+/// An iterable of traces, over their symbols in order of first sight.
 pub fn words(words: &Bound<'_, PyAny>) -> PyResult<Sample> {
     let (mut names, mut symbols) = (Alphabet::default(), vec![]);
-    let offsets = flatten(words, "a word must be a sequence of symbols", |value| {
+    let offsets = flatten(words, "a trace must be a sequence of symbols", |value| {
         intern(&mut names, value).map(|symbol| symbols.push(symbol))
     })?;
     Sample::new(names.into(), symbols, offsets).py()
@@ -112,7 +112,7 @@ pub fn marks(
     categorical: Option<bool>,
 ) -> PyResult<Marks> {
     let (mut names, mut values, mut kind) = (Alphabet::default(), vec![], categorical);
-    let offsets = flatten(rows, "a word's marks must be a sequence", |value| {
+    let offsets = flatten(rows, "a trace's marks must be a sequence", |value| {
         let text = value.is_instance_of::<PyString>();
         let number = match value {
             _ if value.is_none() => Some(f64::NAN),

@@ -29,13 +29,13 @@ impl Risk {
         Self { nats: -delta.ln(), normal: root * root }
     }
 
-    /// The limits for counts among `size` words.
+    /// The limits for counts among `size` traces.
     pub fn among(self, size: u64) -> Limits {
         Limits { risk: self, size: size as f64 }
     }
 }
 
-/// Each limit is wrong with at most the risk, for one event that was fixed before the words.
+/// Each limit is wrong with at most the risk, for one event that was fixed before the traces.
 #[derive(Clone, Copy)]
 pub struct Limits {
     risk: Risk,
@@ -61,7 +61,7 @@ fn invert(share: f64, divergence: f64) -> f64 {
 }
 
 impl Limits {
-    /// The upper limit, which is concave and rising in `count`. Without words it is 1.
+    /// The upper limit, which is concave and rising in `count`. Without traces it is 1.
     pub fn upper(self, count: f64) -> f64 {
         if count >= self.size {
             return 1.0;

@@ -9,12 +9,12 @@ use crate::data::trie::Node;
 use crate::stats::words::Halves;
 use crate::{Edge, Job, Pdfa, Result, StateId, Symbol, Trie};
 
-/// A prefix on which the words and the model differ much.
+/// A prefix on which the traces and the model differ much.
 #[derive(Clone, Debug)]
 pub struct Witness {
     /// The prefix. Its last symbol may be [`Symbol::END`].
     pub symbols: Vec<Symbol>,
-    /// The share of all the words that start with it.
+    /// The share of all the traces that start with it.
     pub share: f64,
     /// The model's probability of starting with it.
     pub probability: f64,
@@ -29,12 +29,12 @@ pub fn upper(model: &Pdfa, trie: &Trie, risk: Risk, job: &Job) -> Result<f64> {
         let below = if probability - low > best { probability - limits.lower(count) } else { 0.0 };
         above.max(below)
     };
-    // The source may have a prefix that neither the words nor the model have.
+    // The source may have a prefix that neither the traces nor the model have.
     let unseen = limits.upper(0.0);
     Ok(widest(model, trie, unseen, gap, |count| limits.rough(count)[1], job)?.0)
 }
 
-/// An upper bound that holds even if the model was made from the words.
+/// An upper bound that holds even if the model was made from the traces.
 ///
 /// Prefixes are intervals in dictionary order, so two one-sided bands cover them all at once.
 pub fn upper_for_any_model(model: &Pdfa, trie: &Trie, delta: f64, job: &Job) -> Result<f64> {
@@ -43,7 +43,7 @@ pub fn upper_for_any_model(model: &Pdfa, trie: &Trie, delta: f64, job: &Job) -> 
     Ok((widest_gap(model, trie, job)?.0 + radius).min(1.0))
 }
 
-/// The largest gap between a prefix's share of the words and its probability, and that prefix.
+/// The largest gap between a prefix's share of the traces and its probability, and that prefix.
 fn widest_gap(model: &Pdfa, trie: &Trie, job: &Job) -> Result<(f64, Vec<Symbol>)> {
     let size = trie.count(&trie.root()) as f64;
     let gap = |count: f64, probability: f64, _| (count / size - probability).abs();
@@ -80,7 +80,7 @@ pub fn lower(
 /// The largest `gap(count, probability, best so far)` above `floor`, and the shortest prefix with it.
 ///
 /// No longer prefix may have a gap above both the `probability` of a prefix and `ceiling(count)`.
-/// Of the prefixes that no word has, only the likeliest after each that some word has is tried.
+/// Of the prefixes that no trace has, only the likeliest after each that some trace has is tried.
 fn widest(
     model: &Pdfa,
     trie: &Trie,

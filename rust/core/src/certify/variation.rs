@@ -6,10 +6,10 @@ use crate::stats::words::{self, Halves};
 use crate::util::random;
 use crate::{Job, Pdfa, Result, Sample, Symbol};
 
-/// The most words, and about the most symbols, that are drawn from the model to measure an event.
+/// The most traces, and about the most symbols, that are drawn from the model to measure an event.
 const MAX_DRAWS: u64 = 1_000_000;
 const MAX_SYMBOLS: f64 = 2e7;
-/// The fewest words that are worth drawing.
+/// The fewest traces that are worth drawing.
 const MIN_DRAWS: u64 = 1_000;
 /// About the most steps that the rival is learned from, since learning is the costliest part.
 const RIVAL_STEPS: usize = 300_000;
@@ -46,17 +46,17 @@ impl Outcomes {
     }
 }
 
-/// At least the largest, over all sets of words, of the upper limit of its count less its probability.
+/// At least the largest, over all sets of traces, of the upper limit of its count less its probability.
 fn upper(words: &Sample, probabilities: &[f64], risk: Risk) -> f64 {
     let mut rows: Vec<(f64, u64)> = (probabilities.iter().enumerate())
         .map(|(row, &probability)| (probability, words.count(row)))
         .collect();
-    // The limit is widest at half of the words, which no set has if one word is most of them. So
+    // The limit is widest at half of the traces, which no set has if one trace is most of them. So
     // the commonest is taken whole or not at all.
     let commonest = (0..rows.len()).max_by_key(|&row| rows[row].1);
     let commonest = commonest.map_or((0.0, 0), |row| rows.swap_remove(row));
 
-    // A set with a given count has the least probability if it takes the cheapest words first, the
+    // A set with a given count has the least probability if it takes the cheapest traces first, the
     // last of them in part. That least probability is convex in the count.
     let cost = |&(probability, count): &(f64, u64)| probability / count as f64;
     rows.sort_unstable_by(|a, b| cost(a).total_cmp(&cost(b)));
@@ -87,7 +87,7 @@ fn concave_maximum(mut high: u64, value: impl Fn(u64) -> f64) -> f64 {
     (low..=high).map(value).fold(f64::MIN, f64::max)
 }
 
-/// The better of two sets of words that the first half expects more of than the model does.
+/// The better of two sets of traces that the first half expects more of than the model does.
 fn lower(
     model: &Pdfa,
     Outcomes { probabilities, depth, .. }: &Outcomes,
@@ -110,7 +110,7 @@ fn lower(
         return Ok(by_counts.max(0.0));
     }
 
-    // Where words seldom repeat, a rival model says which unseen ones are likelier.
+    // Where traces seldom repeat, a rival model says which unseen ones are likelier.
     let known = without_foreign_symbols(model, halves)?;
     if known.is_empty() {
         return Ok(by_counts.max(0.0));
@@ -130,7 +130,7 @@ fn lower(
     Ok(by_counts.max(by_rival).max(0.0))
 }
 
-/// The first half over the model's alphabet. The words' own alphabet would tell of the second half.
+/// The first half over the model's alphabet. The traces' own alphabet would tell of the second half.
 fn without_foreign_symbols(model: &Pdfa, halves: &Halves) -> Result<Sample> {
     let is_known =
         |word: &[Symbol]| word.iter().all(|symbol| symbol.index() < model.alphabet().len());

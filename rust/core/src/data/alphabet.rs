@@ -16,7 +16,7 @@ use crate::{Error, Result};
 pub struct Symbol(pub u32);
 
 impl Symbol {
-    /// The end of a word. It sorts after every other symbol.
+    /// The end of a trace. It sorts after every other symbol.
     pub const END: Self = Self(u32::MAX);
 
     /// The symbol as an index into a table.

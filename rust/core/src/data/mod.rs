@@ -1,4 +1,4 @@
-//! Symbols as numbers, words in flat arrays, and their counted prefixes.
+//! Symbols as numbers, traces in flat arrays, and their counted prefixes.
 
 pub mod alphabet;
 pub mod sample;

@@ -1,7 +1,7 @@
 //! The counted prefix trie of a sample.
 //!
 //! The trie is implicit: it stores the rows in dictionary order, and a node is the run of rows that
-//! start with its prefix. Memory is a few numbers per row, whatever the alphabet and the words'
+//! start with its prefix. Memory is a few numbers per row, whatever the alphabet and the traces'
 //! length, and every node can reach its rows, and so their marks.
 
 use std::ops::Range;
@@ -14,7 +14,7 @@ const BLOCK: usize = 1 << 14;
 /// The first pass deals the rows into at most this many buckets, which are sorted independently.
 const BUCKETS: usize = 64;
 
-/// The prefixes of a sample's words, with their counts.
+/// The prefixes of a sample's traces, with their counts.
 ///
 /// ```
 /// use pdfalearn::{Job, Sample, Symbol, Trie};
@@ -31,19 +31,19 @@ pub struct Trie {
     sample: Sample,
     /// Nodes deeper than this have no children.
     depth: usize,
-    /// The rows in dictionary order, with [`Symbol::END`] after each word; equal words by row.
+    /// The rows in dictionary order, with [`Symbol::END`] after each trace; equal traces by row.
     order: Vec<u32>,
-    /// Where each distinct word starts in `order`, and then `order.len()`.
+    /// Where each distinct trace starts in `order`, and then `order.len()`.
     starts: Vec<u32>,
-    /// The counts of all distinct words before each one, and then the total.
+    /// The counts of all distinct traces before each one, and then the total.
     before: Vec<u64>,
 }
 
-/// A prefix that some word has. It may end with [`Symbol::END`], and then has no children.
+/// A prefix that some trace has. It may end with [`Symbol::END`], and then has no children.
 #[derive(Clone, Debug)]
 pub struct Node {
     depth: usize,
-    /// The distinct words that start with the prefix.
+    /// The distinct traces that start with the prefix.
     words: Range<usize>,
 }
 
@@ -101,7 +101,7 @@ impl Trie {
         Node { depth: 0, words: 0..self.starts.len() - 1 }
     }
 
-    /// How many words start with the node's prefix.
+    /// How many traces start with the node's prefix.
     pub fn count(&self, node: &Node) -> u64 {
         self.before[node.words.end] - self.before[node.words.start]
     }
@@ -139,9 +139,9 @@ impl Trie {
         (!words.is_empty()).then_some(Node { depth: prefix.len(), words })
     }
 
-    /// The first row and the count of each distinct word, in dictionary order.
+    /// The first row and the count of each distinct trace, in dictionary order.
     ///
-    /// Words that differ only past the depth limit may count as one.
+    /// Traces that differ only past the depth limit may count as one.
     pub fn distinct_rows(&self) -> impl ExactSizeIterator<Item = (u32, u64)> {
         let counts = self.before.windows(2).map(|sums| sums[1] - sums[0]);
         self.starts.iter().zip(counts).map(|(&start, count)| (self.order[start as usize], count))
@@ -181,12 +181,12 @@ impl Trie {
     }
 }
 
-/// A row being sorted, by the next few symbols of its word.
+/// A row being sorted, by the next few symbols of its trace.
 #[derive(Clone, Copy)]
 struct Entry {
     key: u64,
     row: u32,
-    /// Whether the word equals that of the entry before, once sorted.
+    /// Whether the trace equals that of the entry before, once sorted.
     repeats: bool,
 }
 
@@ -244,7 +244,7 @@ impl Sorter<'_> {
             if start > 0 {
                 run.iter_mut().for_each(|entry| entry.key = self.key(entry.row, start));
             }
-            // Stable, so that equal words stay in row order.
+            // Stable, so that equal traces stay in row order.
             run.sort_by_key(|entry| entry.key);
             let next = start + self.width;
             for tied in run.chunk_by_mut(|a, b| a.key == b.key).filter(|tied| tied.len() > 1) {

@@ -1,7 +1,7 @@
 //! The default learner: merge states by evidence, search for a better automaton, smooth, and select.
 //!
 //! Use it to get an accurate model from the sample that you have. For a guarantee, which asks for far
-//! more words, see [`pac`](crate::pac).
+//! more traces, see [`pac`](crate::pac).
 
 mod bayes;
 mod corpus;
@@ -71,7 +71,7 @@ pub struct Options {
     pub max_states: Option<usize>,
     /// Whether to trade size and time for accuracy.
     pub refine: bool,
-    /// Whether every word over the alphabet gets a positive probability.
+    /// Whether every trace over the alphabet gets a positive probability.
     pub smoothing: bool,
     /// Whether a plainer structure, or copies of states, may be chosen where they predict better.
     pub select: bool,

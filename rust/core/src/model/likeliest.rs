@@ -1,4 +1,4 @@
-//! The most probable words, by A* search.
+//! The most probable traces, by A* search.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -12,9 +12,9 @@ use crate::{Error, Job, Result, Symbol};
 
 /// The most prefixes that the search may hold.
 const MAX_PREFIXES: usize = 50_000_000;
-/// The most words that can be found, as each takes a prefix for itself and one for its end.
+/// The most traces that can be found, as each takes a prefix for itself and one for its end.
 const MAX_WORDS: usize = MAX_PREFIXES / 2;
-/// The most symbols in the words together. Those of a single loop grow with the square of `k`.
+/// The most symbols in the traces together. Those of a single loop grow with the square of `k`.
 const MAX_SYMBOLS: usize = 100_000_000;
 /// The bytes of a prefix with its place in the queue, both in vectors that may be half empty, and of a symbol here and in Python.
 const PREFIX_BYTES: usize = 80;
@@ -26,14 +26,14 @@ fn cheapest_first(cost: f64) -> Reverse<u64> {
 }
 
 impl Pdfa {
-    /// The `k` most probable words with their probabilities, likeliest first; all, if there are fewer.
+    /// The `k` most probable traces with their probabilities, likeliest first; all, if there are fewer.
     pub fn most_probable(&self, k: usize, job: &Job) -> Result<Vec<(Vec<Symbol>, f64)>> {
         if k > MAX_WORDS && self.has_more_words_than(MAX_WORDS, job)? {
-            return Err(Error::Limit(format!("k is {k}, and the limit is {MAX_WORDS} words")));
+            return Err(Error::Limit(format!("k is {k}, and the limit is {MAX_WORDS} traces")));
         }
         let remaining = self.least_costs_to_end();
         // A prefix is its parent and its last symbol. The queue ranks it by how much worse than the best
-        // word it must be. That is exactly 0 along a best edge, so ties are followed depth first.
+        // trace it must be. That is exactly 0 along a best edge, so ties are followed depth first.
         let mut prefixes = vec![(0, Symbol::END)];
         let mut queue = BinaryHeap::from([(cheapest_first(0.0), 0, Some(StateId::INITIAL))]);
         let (mut words, mut symbols, mut growth) = (vec![], 0, Growth::default());
@@ -52,7 +52,7 @@ impl Pdfa {
                 symbols += word.len();
                 if symbols > MAX_SYMBOLS {
                     return Err(Error::Limit(format!(
-                        "k is {k}, and the first {} words already pass the limit of {MAX_SYMBOLS} symbols",
+                        "k is {k}, and the first {} traces already pass the limit of {MAX_SYMBOLS} symbols",
                         words.len() + 1
                     )));
                 }
@@ -75,7 +75,7 @@ impl Pdfa {
             }
             if prefixes.len() > MAX_PREFIXES {
                 return Err(Error::Limit(format!(
-                    "the search for {k} words passed {MAX_PREFIXES} prefixes with {} found",
+                    "the search for {k} traces passed {MAX_PREFIXES} prefixes with {} found",
                     words.len()
                 )));
             }
@@ -84,7 +84,7 @@ impl Pdfa {
         Ok(words)
     }
 
-    /// Counts the words by their length. A path longer than the states holds a loop, and so no end of words.
+    /// Counts the traces by their length. A path longer than the states holds a loop, and so no end of traces.
     fn has_more_words_than(&self, limit: usize, job: &Job) -> Result<bool> {
         let (mut open, mut words) = (FxHashMap::from_iter([(StateId::INITIAL, 1)]), 0);
         for _ in 0..=self.nb_states {

@@ -5,7 +5,7 @@
 //! [`Symbol::END`] into the final state.
 //!
 //! A row may have a [`Backoff`]. A symbol that the row has no edge for then takes the edge of the
-//! back-off row, with its probability multiplied by the weight. So a smoothed model gives every word
+//! back-off row, with its probability multiplied by the weight. So a smoothed model gives every trace
 //! a positive probability while its memory follows the edges that were observed.
 
 pub mod distance;
@@ -44,7 +44,7 @@ use crate::{Alphabet, Result, Symbol};
 pub struct StateId(pub u32);
 
 impl StateId {
-    /// The state in which every word starts.
+    /// The state in which every trace starts.
     pub const INITIAL: Self = Self(0);
 
     /// The state as an index into a table.
@@ -63,7 +63,7 @@ pub struct Edge {
     pub next: StateId,
     /// The whole probability of the symbol, the back-off's share included.
     pub probability: f64,
-    /// How many times the training words took the edge; 0 if the model was not learned.
+    /// How many times the training traces took the edge; 0 if the model was not learned.
     pub count: u128,
 }
 

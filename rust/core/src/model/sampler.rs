@@ -1,4 +1,4 @@
-//! Draws words in constant time per symbol, by Walker's alias method.
+//! Draws traces in constant time per symbol, by Walker's alias method.
 
 use std::ops::Range;
 
@@ -10,11 +10,11 @@ use crate::util::memory;
 use crate::util::random::{self, Stream};
 use crate::{Error, Job, Result, Sample, Symbol};
 
-/// A block of words has its own random stream, and about this many symbols.
+/// A block of traces has its own random stream, and about this many symbols.
 const BLOCK: f64 = 32768.0;
 /// Blocks drawn per thread before they are copied into the sample.
 const WAVE: usize = 16;
-/// The steps that are taken at a time. What they draw beyond a block's last word is dropped.
+/// The steps that are taken at a time. What they draw beyond a block's last trace is dropped.
 const RUN: usize = 256;
 /// The blocks that one task draws side by side.
 const LANES: usize = 4;
@@ -42,7 +42,7 @@ impl Step {
         Symbol(self.0 as u32)
     }
 
-    /// The symbols that the step adds in the low 16 bits, and the words that it ends above them.
+    /// The symbols that the step adds in the low 16 bits, and the traces that it ends above them.
     #[inline(always)]
     fn counts(self) -> usize {
         (self.0 >> 32) as usize
@@ -52,7 +52,7 @@ impl Step {
 #[derive(Clone, Copy, Debug)]
 struct Outcome {
     step: Step,
-    /// That of the table's `start`, if the word ends here.
+    /// That of the table's `start`, if the trace ends here.
     next: Span,
 }
 
@@ -68,21 +68,21 @@ struct Slot {
 pub(super) struct Table {
     spans: Vec<Span>,
     slots: Vec<Slot>,
-    /// The state that every word is drawn from.
+    /// The state that every trace is drawn from.
     start: StateId,
 }
 
-/// The words of one block, as far as they are drawn.
+/// The traces of one block, as far as they are drawn.
 struct Block {
     stream: Stream,
     /// The state that the next step starts from.
     span: Span,
-    /// The number of words wanted.
+    /// The number of traces wanted.
     size: usize,
     /// Scratch space, whose first `length` symbols are drawn.
     symbols: Vec<Symbol>,
     length: usize,
-    /// Scratch space, whose first `words` entries say where a word ends.
+    /// Scratch space, whose first `words` entries say where a trace ends.
     ends: Vec<usize>,
     words: usize,
 }
@@ -92,11 +92,11 @@ impl Block {
         self.ends[self.size - 1]
     }
 
-    /// Takes in the steps of one run. Where a word ends is data, not a branch that would be mispredicted.
+    /// Takes in the steps of one run. Where a trace ends is data, not a branch that would be mispredicted.
     fn extend(&mut self, steps: &[Step; RUN]) -> Result<()> {
         if self.length + RUN > self.symbols.len() {
             let len = self.length + self.length.clamp(RUN, 1 << 24);
-            grow(&mut self.symbols, len, "a very long word")?;
+            grow(&mut self.symbols, len, "a very long trace")?;
         }
         let symbols = &mut self.symbols[self.length..][..RUN];
         let (ends, mut counts) = (&mut self.ends[self.words..][..RUN], 0);
@@ -170,7 +170,7 @@ impl Table {
             .map_or(outcome, |edge| self.outcome(model, edge.symbol, edge.next))
     }
 
-    /// Draws until one of the blocks has its words.
+    /// Draws until one of the blocks has its traces.
     ///
     /// Each step waits for the one before, so a few blocks side by side take little longer than one.
     fn draw<const N: usize>(&self, model: &Pdfa, blocks: &mut [Block; N], job: &Job) -> Result<()> {
@@ -239,13 +239,13 @@ fn grow(symbols: &mut Vec<Symbol>, len: usize, what: &str) -> Result<()> {
 }
 
 impl Pdfa {
-    /// Draws `n` words. They depend on the seed alone, and a larger `n` starts with the same words.
+    /// Draws `n` traces. They depend on the seed alone, and a larger `n` starts with the same traces.
     pub fn sample(&self, n: usize, seed: u64, job: &Job) -> Result<Sample> {
         let table = self.sampling.get_or_init(|| Table::new(self, StateId::INITIAL));
         self.draw_words(table, self.expected_length(job)?, n, seed, job)
     }
 
-    /// Draws `n` of the words that start with `prefix`.
+    /// Draws `n` of the traces that start with `prefix`.
     pub fn sample_after(
         &self,
         prefix: &[Symbol],
@@ -261,7 +261,7 @@ impl Pdfa {
         // The rests, and then the whole traces, each with an offset as large as two symbols.
         let cells = prefix.len() as f64 + 2.0 * (mean + 2.0);
         let bytes = n as f64 * cells * size_of::<Symbol>() as f64;
-        memory::ensure_room(bytes, || format!("{n} words with their prefix"))?;
+        memory::ensure_room(bytes, || format!("{n} traces with their prefix"))?;
         let rests = self.draw_words(&Table::new(self, state), mean, n, seed, job)?;
         let size = rests.nb_events() + n * prefix.len();
         let mut symbols = memory::zeros(size, "the traces with their prefix")?;
@@ -271,7 +271,7 @@ impl Pdfa {
         Ok(Sample::from_valid(self.alphabet.clone(), symbols, offsets.collect()))
     }
 
-    /// Draws `n` words from `table`, whose `mean` length is about known.
+    /// Draws `n` traces from `table`, whose `mean` length is about known.
     fn draw_words(
         &self,
         table: &Table,
@@ -280,7 +280,7 @@ impl Pdfa {
         seed: u64,
         job: &Job,
     ) -> Result<Sample> {
-        let what = format!("{n} words of mean length {mean:.1}");
+        let what = format!("{n} traces of mean length {mean:.1}");
         let expected = n as f64 * mean;
         let bytes = expected * size_of::<Symbol>() as f64 + n as f64 * size_of::<usize>() as f64;
         memory::ensure_room(bytes, || what.clone())?;

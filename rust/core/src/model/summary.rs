@@ -1,11 +1,11 @@
-//! Exact expectations over all of a model's words.
+//! Exact expectations over all of a model's traces.
 
 use super::{Pdfa, StateId};
 use crate::numeric::linear::Matrix;
 use crate::{Job, Result, Symbol};
 
 impl Pdfa {
-    /// How often a word visits each state on average. The final state is left out.
+    /// How often a trace visits each state on average. The final state is left out.
     pub fn expected_visits(&self, job: &Job) -> Result<&[f64]> {
         if let Some(visits) = self.visits.get() {
             return Ok(visits);
@@ -14,7 +14,7 @@ impl Pdfa {
         Ok(self.visits.get_or_init(|| visits))
     }
 
-    /// How often the rest of a word visits each state on average, once it is in `start`.
+    /// How often the rest of a trace visits each state on average, once it is in `start`.
     pub fn expected_visits_from(&self, start: StateId, job: &Job) -> Result<Vec<f64>> {
         // The unknowns are the draws from each row, made as a state or as another row's back-off. A
         // stored edge overrides where its symbol would lead the back-off, so that flow is taken back.
@@ -38,7 +38,7 @@ impl Pdfa {
         Ok(visits[..self.nb_states].iter().map(|visits| visits.max(0.0)).collect())
     }
 
-    /// The mean number of symbols in a word.
+    /// The mean number of symbols in a trace.
     pub fn expected_length(&self, job: &Job) -> Result<f64> {
         let visits = self.states().zip(self.expected_visits(job)?);
         Ok(visits
@@ -46,7 +46,7 @@ impl Pdfa {
             .sum())
     }
 
-    /// The entropy of the distribution over words, in nats.
+    /// The entropy of the distribution over traces, in nats.
     pub fn entropy(&self, job: &Job) -> Result<f64> {
         let term = |probability: f64| {
             if probability > 0.0 { -probability * probability.ln() } else { 0.0 }

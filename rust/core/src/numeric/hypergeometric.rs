@@ -5,10 +5,10 @@ use rand::RngExt;
 use super::contingency::{TwoByTwo, log_factorial};
 use crate::util::random::Stream;
 
-/// How many of `side` words, drawn without replacement from `total`, are among `event` given ones.
+/// How many of `side` traces, drawn without replacement from `total`, are among `event` given ones.
 ///
 /// This is Stadlober's ratio-of-uniforms method, whose cost does not grow with the numbers; that
-/// of `rand_distr` does when the mean is small. Up to 2^32 words, rounding changes no probability
+/// of `rand_distr` does when the mean is small. Up to 2^32 traces, rounding changes no probability
 /// by more than a relative 10^-4.
 pub fn draw(total: u32, event: u32, side: u32, stream: &mut Stream) -> u32 {
     if event > total - event {
@@ -44,7 +44,7 @@ pub fn draw(total: u32, event: u32, side: u32, stream: &mut Stream) -> u32 {
 pub struct Factorials(Vec<f64>);
 
 impl Factorials {
-    /// For tables of up to `total` words.
+    /// For tables of up to `total` traces.
     pub fn new(total: usize) -> Self {
         Self((0..=total).map(|n| log_factorial(n as f64)).collect())
     }

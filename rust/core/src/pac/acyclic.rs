@@ -23,9 +23,9 @@ impl Class {
     }
 }
 
-/// Learns an acyclic model, whose words are no longer than the sample's longest.
+/// Learns an acyclic model, whose traces are no longer than the sample's longest.
 ///
-/// Prefixes of one length with at least `m0` words each share a state if what follows them is less
+/// Prefixes of one length with at least `m0` traces each share a state if what follows them is less
 /// than `mu / 2` apart in prefix L∞. The rarer ones share another. Each outcome gets `gamma_min`.
 pub fn ron_singer_tishby(
     sample: &Sample,
@@ -54,7 +54,7 @@ pub fn ron_singer_tishby(
     let mut trie = Trie::new(sample, None, job)?;
     let (nodes, starts) = unfold(&mut trie, depth, (mu, m0), smooths, job)?;
 
-    // After the last depth words only stop, so what would be its rare state is the final one.
+    // After the last depth traces only stop, so what would be its rare state is the final one.
     let end = StateId(nodes.len() as u32);
     let (mut states, mut backoffs) = (vec![], vec![]);
     for (level, bounds) in starts.windows(2).enumerate() {

@@ -16,10 +16,10 @@ struct Suffix {
     start: usize,
 }
 
-/// The missing edges that words have reached.
+/// The missing edges that traces have reached.
 #[derive(Default)]
 struct Candidates {
-    /// How many words each has, and their suffixes.
+    /// How many traces each has, and their suffixes.
     held: BTreeMap<Exit, (u64, Vec<Suffix>)>,
     /// Every size that each has had. Sizes only grow, so its latest comes out first.
     sizes: BinaryHeap<(u64, Reverse<Exit>)>,
@@ -83,7 +83,7 @@ impl Certified {
             if let Some((source, symbol)) = entry {
                 found.graph.nodes[source].edges.insert(symbol, state);
             }
-            // No other word has a new way to go, so this refills every candidate.
+            // No other trace has a new way to go, so this refills every candidate.
             candidates
                 .extend(sample, suffixes.iter().filter_map(|&s| found.leave(sample, state, s)));
             let decided: usize = found.graph.nodes.iter().map(|node| node.edges.len()).sum();

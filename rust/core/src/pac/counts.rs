@@ -1,17 +1,17 @@
-//! All that a learner may know of the words that were drawn.
+//! All that a learner may know of the traces that were drawn.
 
 use crate::data::trie::Node;
 use crate::{Symbol, Trie};
 
-/// A sample that can be asked only how many of its words go on with each symbol.
+/// A sample that can be asked only how many of its traces go on with each symbol.
 pub trait Counts {
-    /// Some of the words, each read up to some point. A learner cannot look inside.
+    /// Some of the traces, each read up to some point. A learner cannot look inside.
     type Group;
 
-    /// How many words there are, and all of them, unread.
+    /// How many traces there are, and all of them, unread.
     fn all(&self) -> (u128, Self::Group);
 
-    /// Reads one more symbol, or the end, of each word, and gives `part` those that agree on it.
+    /// Reads one more symbol, or the end, of each trace, and gives `part` those that agree on it.
     fn split(&mut self, group: Self::Group, part: impl FnMut(Symbol, u128, Self::Group));
 
     /// Adds `group` to `groups`, which from now on will be read together.

@@ -8,17 +8,17 @@ use super::graph::{Exit, Graph, Node};
 use super::suffixes::Suffixes;
 use crate::{Alphabet, Edge, Error, Job, Pdfa, Result, Row, StateId, Symbol};
 
-/// A graph with the frequencies of some words.
+/// A graph with the frequencies of some traces.
 pub struct Estimated {
     /// The model.
     pub model: Pdfa,
-    /// How many of the words left the graph.
+    /// How many of the traces left the graph.
     pub left_graph: u128,
 }
 
 /// Traces `words` through `graph`.
 ///
-/// Edges that no word took are dropped, and so are the states that cannot end without them. There is
+/// Edges that no trace took are dropped, and so are the states that cannot end without them. There is
 /// no model if the initial state is one of those. A state that only stops becomes the final state.
 pub fn estimate<C: Counts>(
     graph: &Graph,
@@ -36,7 +36,7 @@ pub fn estimate<C: Counts>(
     };
     graph.follow((0, Suffixes::of(&words)), &mut words, &mut exits, step, job)?;
     if steps.is_none() {
-        return Err(Error::Limit("the words have more symbols than 128 bits can count".into()));
+        return Err(Error::Limit("the traces have more symbols than 128 bits can count".into()));
     }
     let ends = endings(&traced.nodes);
     if !ends[0] {
@@ -67,7 +67,7 @@ fn rows(nodes: &[Node], ends: &[bool]) -> Vec<Row> {
     states.iter().map(|&state| row(&nodes[state])).collect()
 }
 
-/// For each node, whether counted edges lead from it to one where a word has ended.
+/// For each node, whether counted edges lead from it to one where a trace has ended.
 fn endings(nodes: &[Node]) -> Vec<bool> {
     let mut sources = vec![vec![]; nodes.len()];
     for (state, node) in nodes.iter().enumerate() {

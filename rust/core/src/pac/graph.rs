@@ -7,7 +7,7 @@ use super::Counts;
 use super::suffixes::Suffixes;
 use crate::{Alphabet, Backoff, Edge, Error, Job, Pdfa, Result, Row, StateId, Symbol};
 
-/// The longest word that is followed through a graph.
+/// The longest trace that is followed through a graph.
 const MAX_LENGTH: usize = 1 << 24;
 
 /// An edge, which may be missing: the state that it leaves, and its symbol.
@@ -17,7 +17,7 @@ pub(super) type Exit = (usize, Symbol);
 #[derive(Clone, Debug, Default)]
 pub(super) struct Node {
     pub edges: BTreeMap<Symbol, usize>,
-    /// How many of the state's words go on with each symbol, or END. None is 0.
+    /// How many of the state's traces go on with each symbol, or END. None is 0.
     pub counts: BTreeMap<Symbol, u128>,
 }
 
@@ -86,7 +86,7 @@ impl Surroundings {
 #[derive(Clone, Debug, Default)]
 pub struct Graph {
     pub(super) nodes: Vec<Node>,
-    /// What words did after a missing edge, if that was counted. It has no edges.
+    /// What traces did after a missing edge, if that was counted. It has no edges.
     pub(super) ground: Node,
 }
 
@@ -102,7 +102,7 @@ impl Graph {
         mut step: impl FnMut(Exit, u128),
         job: &Job,
     ) -> Result<()> {
-        // The words advance together, so that those which meet in a state are read as one group.
+        // The traces advance together, so that those which meet in a state are read as one group.
         let mut front = BTreeMap::from([(start, suffixes)]);
         for _ in 0..MAX_LENGTH {
             if front.is_empty() {
@@ -120,7 +120,7 @@ impl Graph {
                 }
             }
         }
-        Err(Error::Limit(format!("a word has more than {MAX_LENGTH} symbols, which is the limit")))
+        Err(Error::Limit(format!("a trace has more than {MAX_LENGTH} symbols, which is the limit")))
     }
 
     /// Whether some state lacks an edge on one of `nb_symbols`.
@@ -128,7 +128,7 @@ impl Graph {
         self.nodes.iter().any(|node| node.edges.len() < nb_symbols)
     }
 
-    /// The model in which each outcome of a state of `m` words has at least `floor(m)`.
+    /// The model in which each outcome of a state of `m` traces has at least `floor(m)`.
     ///
     /// Missing edges go to one more state, the *ground*, which loops to itself. It is uniform if it
     /// has no counts, and is then left out if there is no floor.

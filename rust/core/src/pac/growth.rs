@@ -42,7 +42,7 @@ fn gap(a: &Profile, b: &Profile) -> f64 {
 #[derive(Debug)]
 pub struct Growth {
     mu: f64,
-    /// The fewest words with which a candidate is decided.
+    /// The fewest traces with which a candidate is decided.
     m0: u128,
     bound: Bound,
     graph: Graph,
@@ -66,12 +66,12 @@ impl Growth {
         &self.graph
     }
 
-    /// Whether a word has ended without leaving the graph.
+    /// Whether a trace has ended without leaving the graph.
     pub fn can_end(&self) -> bool {
         self.ends
     }
 
-    /// Whether a word has ended in a state where others go on, so that the end is one more symbol.
+    /// Whether a trace has ended in a state where others go on, so that the end is one more symbol.
     pub fn has_stops(&self) -> bool {
         self.stops
     }
@@ -82,7 +82,7 @@ impl Growth {
     pub fn grow<C: Counts>(&mut self, mut words: C, max_edges: usize, job: &Job) -> Result<usize> {
         let words = &mut words;
         let (mut all, mut candidates) = (Suffixes::of(words), BTreeMap::new());
-        ensure!(all.count() > 0, "there are no words to learn from");
+        ensure!(all.count() > 0, "there are no traces to learn from");
         if self.profiles.is_empty() {
             self.place(&mut all, words, job)?;
         }
@@ -133,7 +133,7 @@ impl Growth {
         };
         ensure!(
             found <= n,
-            "the graph outgrows n={n} states{counted}: raise n, unless the {} words of the last state found are too few to compare at mu={}",
+            "the graph outgrows n={n} states{counted}: raise n, unless the {} traces of the last state found are too few to compare at mu={}",
             suffixes.count(),
             self.mu
         );

@@ -8,7 +8,7 @@ use crate::model::marked::{Categorical, Family, Law, Laws, Model};
 use crate::util::error::ensure;
 use crate::{Error, Job, Result, Sample, Symbol};
 
-/// Marks, none of them missing, each with the number of words that it stands for.
+/// Marks, none of them missing, each with the number of traces that it stands for.
 type Observed = [(f64, f64)];
 
 fn total(marks: &Observed) -> f64 {

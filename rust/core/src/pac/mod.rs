@@ -1,6 +1,6 @@
 //! Learners with a guarantee, and the sampling by counts that lets them draw their theorems' sizes.
 //!
-//! A learner sees words only as [`Counts`]. [`Growth`] finds the states, by the loop that Palmer and
+//! A learner sees traces only as [`Counts`]. [`Growth`] finds the states, by the loop that Palmer and
 //! Goldberg took from Clark and Thollard, and the [`Graph`] that it leaves becomes a model.
 //! [`Certified`] is Balle's learner, which takes a fixed sample that may have marks.
 

@@ -1,6 +1,6 @@
-//! Draws from a known model by counts: the words in a state share out its edges by one multinomial.
+//! Draws from a known model by counts: the traces in a state share out its edges by one multinomial.
 //!
-//! The law is that of drawing word by word, and the cost follows what is read, not what is drawn.
+//! The law is that of drawing trace by trace, and the cost follows what is read, not what is drawn.
 
 use std::collections::BTreeMap;
 
@@ -18,10 +18,10 @@ const ROW_BYTES: f64 = 32.0;
 const SYMBOL_BYTES: f64 = 8.0;
 /// A sample that cannot be larger than this is drawn without a forecast of its size.
 const SMALL_BYTES: f64 = 1e8;
-/// Longer words never repeat, so counts save nothing, and even the forecast would take minutes.
+/// Longer traces never repeat, so counts save nothing, and even the forecast would take minutes.
 const MAX_MEAN_LENGTH: f64 = 1e8;
 
-/// A state's edges as the leaves of a binary tree, so that few words cost few draws.
+/// A state's edges as the leaves of a binary tree, so that few traces cost few draws.
 struct Choices {
     edges: Vec<Edge>,
     /// Node `i` has the children `2i` and `2i + 1`; the root is 1, and the leaves come last.
@@ -38,7 +38,7 @@ impl Choices {
         Self { edges, sums }
     }
 
-    /// Shares `count` words among the edges under `node`.
+    /// Shares `count` traces among the edges under `node`.
     fn deal(
         &self,
         node: usize,
@@ -60,7 +60,7 @@ impl Choices {
     }
 }
 
-/// Words of a known model, whose symbols are drawn only when they are read.
+/// Traces of a known model, whose symbols are drawn only when they are read.
 pub struct Simulation<'a> {
     model: &'a Pdfa,
     total: u128,
@@ -68,7 +68,7 @@ pub struct Simulation<'a> {
     choices: FxHashMap<StateId, Choices>,
 }
 
-/// Words that are in one state of the model.
+/// Traces that are in one state of the model.
 #[derive(Clone, Copy)]
 pub struct Walkers {
     state: StateId,
@@ -76,10 +76,10 @@ pub struct Walkers {
 }
 
 impl<'a> Simulation<'a> {
-    /// `total` words of `model`.
+    /// `total` traces of `model`.
     pub fn new(model: &'a Pdfa, total: u128, seed: u64) -> Result<Self> {
         if total > MAX_TRIALS {
-            return Err(Error::Limit(format!("{total} words; counts go up to {MAX_TRIALS}")));
+            return Err(Error::Limit(format!("{total} traces; counts go up to {MAX_TRIALS}")));
         }
         Ok(Self { model, total, stream: random::stream(seed, 0), choices: FxHashMap::default() })
     }
@@ -100,7 +100,7 @@ impl Counts for Simulation<'_> {
         });
     }
 
-    /// What follows depends on the state alone, so words in one state need not be told apart.
+    /// What follows depends on the state alone, so traces in one state need not be told apart.
     fn join(groups: &mut Vec<Walkers>, group: Walkers) {
         match groups.binary_search_by_key(&group.state, |walkers| walkers.state) {
             Ok(place) => groups[place].count += group.count,
@@ -109,15 +109,15 @@ impl Counts for Simulation<'_> {
     }
 }
 
-/// Draws `n` words of `model` as distinct rows with counts, in dictionary order.
+/// Draws `n` traces of `model` as distinct rows with counts, in dictionary order.
 pub fn sample_counts(model: &Pdfa, n: u64, seed: u64, job: &Job) -> Result<Sample> {
     let length = model.expected_length(job)?;
     if n > 0 && length > MAX_MEAN_LENGTH {
         return Err(Error::Limit(format!(
-            "the words have a mean length of {length:.1e}, and the limit for drawing by counts is {MAX_MEAN_LENGTH:.0e}"
+            "the traces have a mean length of {length:.1e}, and the limit for drawing by counts is {MAX_MEAN_LENGTH:.0e}"
         )));
     }
-    // Words much longer than the states go round loops, and so differ at least in their lengths.
+    // Traces much longer than the states go round loops, and so differ at least in their lengths.
     let rows = f64::min(n as f64, length / model.nb_states() as f64);
     Room::new(n.into()).ensure(rows, rows * length)?;
     if n as f64 * (ROW_BYTES + SYMBOL_BYTES * length) > SMALL_BYTES {
@@ -163,12 +163,12 @@ impl Room {
 
     fn ensure(&mut self, rows: f64, symbols: f64) -> Result<()> {
         let bytes = rows * ROW_BYTES + symbols * SYMBOL_BYTES;
-        let what = || format!("{rows:.1e} of the distinct words among {}", self.words);
+        let what = || format!("{rows:.1e} of the distinct traces among {}", self.words);
         self.growth.ensure_room(bytes, what)
     }
 }
 
-/// Refuses, before any is drawn, distinct words that memory could not hold.
+/// Refuses, before any is drawn, distinct traces that memory could not hold.
 ///
 /// At each depth one prefix stands for all those of a similar count, which estimates the size of
 /// the whole trie without bias.
@@ -196,7 +196,7 @@ fn forecast(mut words: Simulation, job: &Job) -> Result<()> {
         }
         level = strata.into_values().collect();
         depth += 1.0;
-        // Each prefix that is still open holds at least one more word.
+        // Each prefix that is still open holds at least one more trace.
         let open: f64 = level.iter().map(|(weight, _)| weight).sum();
         room.ensure(rows + open, symbols + open * depth)?;
     }

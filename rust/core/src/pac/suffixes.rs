@@ -6,7 +6,7 @@ use std::mem::take;
 use super::Counts;
 use crate::Symbol;
 
-/// Some words of a sample, each from some point on.
+/// Some traces of a sample, each from some point on.
 pub struct Suffixes<C: Counts> {
     count: u128,
     /// The suffixes whose first symbol has been read, without it. Those that ended are under END.

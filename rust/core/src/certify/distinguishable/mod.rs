@@ -1,4 +1,4 @@
-//! The total variation from a model to a μ-distinguishable source, whose words need not repeat
+//! The total variation from a model to a μ-distinguishable source, whose traces need not repeat
 //! (theorem 4).
 //!
 //! The model's edges are put in an order, and *level* k is the graph of the first k. Up to some
@@ -26,25 +26,25 @@ pub struct Coverage {
     pub bound: f64,
     /// How many edges were shown to lead where the source's do.
     pub edges: usize,
-    /// The share of the words that take some other edge.
+    /// The share of the traces that take some other edge.
     pub outside: f64,
-    /// Whether the words contradict μ, so that the bound must not be used.
+    /// Whether the traces contradict μ, so that the bound must not be used.
     pub is_refuted: bool,
 }
 
 /// What changes when one more edge is allowed.
 #[derive(Clone, Default)]
 struct Level {
-    /// The suffixes after the edge, in the words that took only earlier edges until then.
+    /// The suffixes after the edge, in the traces that took only earlier edges until then.
     suffixes: Vec<Suffix>,
     /// The rows that now end within the graph.
     ended: Vec<usize>,
-    /// The words that now meet a step which the model forbids. Their steps are taken back.
+    /// The traces that now meet a step which the model forbids. Their steps are taken back.
     dropped: u64,
     steps: FxHashMap<(StateId, Symbol), i128>,
 }
 
-/// For each state, the suffix from each word's first visit, and the level that the visit needs.
+/// For each state, the suffix from each trace's first visit, and the level that the visit needs.
 type Arrivals = Vec<Vec<(usize, Suffix)>>;
 
 /// The bound. If it is below `useful`, then μ is also put to the test.
@@ -57,7 +57,7 @@ pub fn upper(
     job: &Job,
 ) -> Result<Coverage> {
     let (total, risk) = (words.total(), Risk::new(delta / 4.0));
-    // An edge with fewer than 1/μ words cannot pass its test.
+    // An edge with fewer than 1/μ traces cannot pass its test.
     let order = Order::new(model, 1.0 / (mu * total as f64), job)?;
     let (levels, arrivals) = walk(model, words, &order, job)?;
 
@@ -99,7 +99,7 @@ pub fn upper(
     Ok(found)
 }
 
-/// Follows each word once. At any point its level is the latest edge that it has taken.
+/// Follows each trace once. At any point its level is the latest edge that it has taken.
 fn walk(model: &Pdfa, words: &Sample, order: &Order, job: &Job) -> Result<(Vec<Level>, Arrivals)> {
     let mut levels = vec![Level::default(); order.edges.len() + 1];
     let mut arrivals: Arrivals = vec![vec![]; model.nb_states() + 1];

@@ -1,7 +1,7 @@
-//! The order in which a model's edges are tested. It depends on the model alone, never on the words.
+//! The order in which a model's edges are tested. It depends on the model alone, never on the traces.
 //!
 //! Any order is sound in which each edge comes after one that enters its state. The tests stop at
-//! the first edge with too few words, so the next edge is always the one by which the model's words
+//! the first edge with too few traces, so the next edge is always the one by which the model's traces
 //! most often leave the graph so far. That probability is found only roughly.
 
 use std::cmp::Reverse;
@@ -18,7 +18,7 @@ const MAX_PASSES: usize = 1000;
 
 pub struct Ranked {
     pub target: StateId,
-    /// Whether no earlier edge enters the target, nor does a word start there. It needs no test.
+    /// Whether no earlier edge enters the target, nor does a trace start there. It needs no test.
     pub founds_target: bool,
 }
 
@@ -37,13 +37,13 @@ struct Reached {
     ranked: Vec<Edge>,
     /// The least likely first.
     unranked: Vec<Edge>,
-    /// The visits by words that have stayed in the graph: passed on to the edges, and not yet.
+    /// The visits by traces that have stayed in the graph: passed on to the edges, and not yet.
     visits: f64,
     pending: f64,
 }
 
 impl Order {
-    /// Leaves out the edges that a word takes fewer than `least` times on average.
+    /// Leaves out the edges that a trace takes fewer than `least` times on average.
     pub fn new(model: &Pdfa, least: f64, job: &Job) -> Result<Self> {
         let visits = model.expected_visits(job)?;
         let reach = |state: StateId| {

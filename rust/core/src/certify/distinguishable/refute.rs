@@ -15,7 +15,7 @@ const RISK: f64 = 1e-7;
 /// How many of the busiest states are compared with each other.
 const COMPARED: usize = 32;
 
-/// Whether the graph is wrong for words that take only edges which passed their tests.
+/// Whether the graph is wrong for traces that take only edges which passed their tests.
 ///
 /// Those edges were shown to lead within μ of their targets, and so to lead to them if μ is true.
 pub fn has_hidden_states(model: &Pdfa, inside: &Sample, job: &Job) -> Result<bool> {
@@ -41,7 +41,7 @@ pub fn has_near_states(
     };
     let risk = Risk::new(RISK);
     for (index, (a, first)) in states.iter().enumerate() {
-        // Most pairs are far apart in the model's very next step, and need no look at the words.
+        // Most pairs are far apart in the model's very next step, and need no look at the traces.
         for (_, second) in states[..index].iter().filter(|(b, _)| !leads(*a, *b) && !leads(*b, *a))
         {
             if are_close(words, [first, second], mu, risk, job)?

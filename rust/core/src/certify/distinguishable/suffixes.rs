@@ -3,7 +3,7 @@
 use crate::certify::limits::{Limits, Risk};
 use crate::{Job, Result, Sample, Symbol};
 
-/// A row of the words, from a position on.
+/// A row of the traces, from a position on.
 #[derive(Clone, Copy)]
 pub struct Suffix {
     pub row: usize,
@@ -26,7 +26,7 @@ fn counts(readers: &[Reader]) -> [u64; 2] {
 
 /// Whether, for every prefix, each sample's upper limit is less than `mu` above the other's lower.
 ///
-/// For sources that are `mu` apart, that has at most twice the risk, even if the samples share words.
+/// For sources that are `mu` apart, that has at most twice the risk, even if the samples share traces.
 pub fn are_close(
     words: &Sample,
     samples: [&[Suffix]; 2],

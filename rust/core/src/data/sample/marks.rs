@@ -38,14 +38,14 @@ impl Marks {
         let rows = offsets.len().saturating_sub(1);
         ensure!(
             rows == sample.len(),
-            "there are marks for {rows} rows, but {} words",
+            "there are marks for {rows} rows, but {} traces",
             sample.len()
         );
         let at_end = rows > 0 && offsets[1] == sample.word(0).len() + 1;
         for (row, (word, ends)) in sample.words().zip(offsets.windows(2)).enumerate() {
             ensure!(
                 ends[1] - ends[0] == word.len() + usize::from(at_end),
-                "row {row} has a word of length {} and marks of length {}: each word needs one mark per symbol or, throughout the sample, one more for its end",
+                "row {row} has a trace of length {} and marks of length {}: each trace needs one mark per symbol or, throughout the sample, one more for its end",
                 word.len(),
                 ends[1] - ends[0]
             );

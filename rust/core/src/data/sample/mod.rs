@@ -26,10 +26,10 @@ pub use times::{Ending, Instant, TimeUnit, Times};
 use crate::util::error::ensure;
 use crate::{Alphabet, Error, Result, Symbol};
 
-/// The most words that a sample may stand for, so that NumPy's `int64` holds every count.
+/// The most traces that a sample may stand for, so that NumPy's `int64` holds every count.
 pub const MAX_TOTAL: u64 = i64::MAX as u64;
 
-/// An immutable list of words. Clones share their arrays.
+/// An immutable list of traces. Clones share their arrays.
 ///
 /// ```
 /// use pdfalearn::Sample;
@@ -41,11 +41,11 @@ pub const MAX_TOTAL: u64 = i64::MAX as u64;
 #[derive(Clone, Debug)]
 pub struct Sample {
     alphabet: Arc<Alphabet>,
-    /// Every word, end to end. Each symbol is in `alphabet`.
+    /// Every trace, end to end. Each symbol is in `alphabet`.
     symbols: Arc<Vec<Symbol>>,
     /// Row `i` is `symbols[offsets[i]..offsets[i + 1]]`.
     offsets: Arc<Vec<usize>>,
-    /// How many words each row stands for: at least 1 each, and at most [`MAX_TOTAL`] in all.
+    /// How many traces each row stands for: at least 1 each, and at most [`MAX_TOTAL`] in all.
     counts: Option<Arc<Vec<u64>>>,
     marks: Option<Arc<Marks>>,
     times: Option<Arc<Times>>,
@@ -97,7 +97,7 @@ impl Sample {
         }
     }
 
-    /// A sample of words of text symbols, over their alphabet in natural order.
+    /// A sample of traces of text symbols, over their alphabet in natural order.
     pub fn from_words<W: IntoIterator<Item: AsRef<str>>>(
         words: impl IntoIterator<Item = W>,
     ) -> Self {
@@ -109,7 +109,7 @@ impl Sample {
         Self::from_valid(alphabet.into(), symbols, offsets).sort_alphabets()
     }
 
-    /// The same rows, each standing for `counts[row]` words.
+    /// The same rows, each standing for `counts[row]` traces.
     pub fn with_counts(self, counts: Vec<u64>) -> Result<Self> {
         ensure!(counts.len() == self.len(), "{} counts for {} rows", counts.len(), self.len());
         if let Some(row) = counts.iter().position(|&count| count == 0) {
@@ -172,7 +172,7 @@ impl Sample {
         Self { marks: None, ..self.clone() }
     }
 
-    /// The symbols' names. It may hold symbols that no word has.
+    /// The symbols' names. It may hold symbols that no trace has.
     pub fn alphabet(&self) -> &Arc<Alphabet> {
         &self.alphabet
     }
@@ -187,7 +187,7 @@ impl Sample {
         self.len() == 0
     }
 
-    /// The number of words that the rows stand for.
+    /// The number of traces that the rows stand for.
     pub fn total(&self) -> u64 {
         self.counts().map_or(self.len() as u64, |counts| counts.iter().sum())
     }
@@ -197,7 +197,7 @@ impl Sample {
         self.symbols.len()
     }
 
-    /// Every word, end to end.
+    /// Every trace, end to end.
     pub fn symbols(&self) -> &[Symbol] {
         &self.symbols
     }
@@ -207,7 +207,7 @@ impl Sample {
         &self.offsets
     }
 
-    /// The rows' counts, or `None` if each row is one word.
+    /// The rows' counts, or `None` if each row is one trace.
     pub fn counts(&self) -> Option<&[u64]> {
         self.counts.as_deref().map(Vec::as_slice)
     }
@@ -245,18 +245,18 @@ impl Sample {
         self.offsets[row]..self.offsets[row + 1]
     }
 
-    /// The word of one row.
+    /// The trace of one row.
     #[inline]
     pub fn word(&self, row: usize) -> &[Symbol] {
         &self.symbols[self.events(row)]
     }
 
-    /// Each row's word, in order.
+    /// Each row's trace, in order.
     pub fn words(&self) -> impl ExactSizeIterator<Item = &[Symbol]> + Clone {
         self.offsets.windows(2).map(|ends| &self.symbols[ends[0]..ends[1]])
     }
 
-    /// How many words one row stands for.
+    /// How many traces one row stands for.
     #[inline]
     pub fn count(&self, row: usize) -> u64 {
         self.counts.as_ref().map_or(1, |counts| counts[row])

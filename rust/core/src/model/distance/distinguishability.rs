@@ -7,10 +7,10 @@ use crate::{Error, Job, Pdfa, Result};
 /// Probabilities whose ratio is this near to 1 differ by rounding alone.
 const ROUNDING: f64 = 1e-12;
 
-/// The least L∞ distance between two states that words reach and that are not equivalent.
+/// The least L∞ distance between two states that traces reach and that are not equivalent.
 ///
 /// The final state always counts. With `prefixes`, the distance is over prefixes, which may end with
-/// the end, and not only over whole words. It is 1 if there are no two such states.
+/// the end, and not only over whole traces. It is 1 if there are no two such states.
 pub fn distinguishability(model: &Pdfa, prefixes: bool, job: &Job) -> Result<f64> {
     let table = Table::new(model, model.alphabet(), job)?;
     let events = if prefixes { Events::EndedPrefixes } else { Events::Words };
@@ -60,7 +60,7 @@ struct Classes(Vec<u32>);
 impl Classes {
     /// Hopcroft and Karp's test: join the two, then what each symbol leads to, until two differ.
     ///
-    /// A small distance would not do for a test, as long words make all distances tiny.
+    /// A small distance would not do for a test, as long traces make all distances tiny.
     fn join_if_equivalent(&mut self, table: &Table, pair: Pair, work: &mut u64) -> bool {
         let alike = |[p, q]: [f64; 2]| (p - q).abs() <= ROUNDING * p.max(q);
         let (mut open, mut joined) = (vec![pair], vec![]);

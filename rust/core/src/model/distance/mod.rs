@@ -22,7 +22,7 @@ use table::Table;
 /// Bounds this close are called exact.
 const EXACT: f64 = 1e-9;
 
-/// What to measure between the probabilities `A(x)` and `B(x)` of the words.
+/// What to measure between the probabilities `A(x)` and `B(x)` of the traces.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Metric {
     /// `Σ A ln(A / B)`.
@@ -46,7 +46,7 @@ pub enum Metric {
 pub struct Accuracy {
     /// The half-width of the interval to aim for.
     pub tolerance: f64,
-    /// For the words that an estimate draws.
+    /// For the traces that an estimate draws.
     pub seed: u64,
 }
 
@@ -59,7 +59,7 @@ pub struct Distance {
     pub low: f64,
     /// The true distance is at most this.
     pub high: f64,
-    /// The probability that the bounds hold: 1 unless words were drawn.
+    /// The probability that the bounds hold: 1 unless traces were drawn.
     pub confidence: f64,
 }
 

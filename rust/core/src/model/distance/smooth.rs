@@ -107,7 +107,7 @@ impl PairSum for SquaredHellinger<'_> {
 pub struct SquaredL2<'a> {
     a: &'a Table<'a>,
     b: &'a Table<'a>,
-    /// In each model, the sum of the squared probabilities of each state's words.
+    /// In each model, the sum of the squared probabilities of each state's traces.
     norms: [Vec<f64>; 2],
 }
 

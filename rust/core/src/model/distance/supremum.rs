@@ -1,4 +1,4 @@
-//! The largest gap between two probabilities of one word or prefix, by best-first search.
+//! The largest gap between two probabilities of one trace or prefix, by best-first search.
 //!
 //! The search follows each model's lead over the other apart. A prefix with probabilities `p` and
 //! `q` gives a suffix `x` the lead `p · (A(x) − q/p · B(x))`. Prefixes reach a pair of states in
@@ -63,7 +63,7 @@ impl<'a> Search<'a> {
         prefix.probabilities[leader] * self.peaks[leader][prefix.pair[leader] as usize]
     }
 
-    /// Whether stopping, or the likeliest word after some one symbol, already shows such a gap.
+    /// Whether stopping, or the likeliest trace after some one symbol, already shows such a gap.
     pub fn is_plainly_apart(&mut self, pair: Pair, gap: f64) -> bool {
         let [a, b] = self.tables;
         let likeliest = a.joint_steps(b, pair).map(|step| {

@@ -91,7 +91,7 @@ impl<'a> Table<'a> {
         0..self.stops.len() as u32
     }
 
-    /// The states that some word reaches, and the final one.
+    /// The states that some trace reaches, and the final one.
     pub fn reachable(&self) -> Vec<u32> {
         let mut states = vec![0, self.model.final_state().0];
         let mut seen = vec![false; self.stops.len()];

@@ -21,7 +21,7 @@ const FINE_ESTIMATE: f64 = 5e-4;
 /// The most symbols that an estimate draws, and how many it holds at a time on each thread.
 const MAX_SYMBOLS: f64 = 1e9;
 const BLOCK: f64 = 1e6;
-/// No word is drawn from a model in which the rest of a word, from some state, is this long on average.
+/// No trace is drawn from a model in which the rest of a trace, from some state, is this long on average.
 const MAX_LENGTH: f64 = 1e6;
 
 pub fn total_variation(a: &Table, b: &Table, accuracy: Accuracy, job: &Job) -> Result<Distance> {
@@ -50,7 +50,7 @@ pub fn total_variation(a: &Table, b: &Table, accuracy: Accuracy, job: &Job) -> R
             break;
         }
     }
-    // The distance is symmetric, so either model's words will do, if memory can hold them.
+    // The distance is symmetric, so either model's traces will do, if memory can hold them.
     let estimate = if a.model.has_short_words(job)? {
         estimate(a.model, b.model, accuracy, job)?
     } else if b.model.has_short_words(job)? {
@@ -64,7 +64,7 @@ pub fn total_variation(a: &Table, b: &Table, accuracy: Accuracy, job: &Job) -> R
 }
 
 impl Pdfa {
-    /// Whether words can be drawn without the risk of one that fills memory.
+    /// Whether traces can be drawn without the risk of one that fills memory.
     pub(crate) fn has_short_words(&self, job: &Job) -> Result<bool> {
         if self.states().all(|state| self.probability(state, Symbol::END) * MAX_LENGTH >= 1.0) {
             return Ok(true);
@@ -72,7 +72,7 @@ impl Pdfa {
         if Table::ensure_fits(self).is_err() {
             return Ok(false);
         }
-        // The mean length would hide a rare branch that leads to long words.
+        // The mean length would hide a rare branch that leads to long traces.
         let table = Table::new(self, self.alphabet(), job)?;
         let lengths = table.accumulate(|_| 1.0, |probability| probability, job)?;
         Ok(table.reachable().into_iter().all(|state| lengths[state as usize] < MAX_LENGTH))
@@ -98,7 +98,7 @@ impl Bundle {
         Self { pair, masses: [p, q], share: p / (p + q) }
     }
 
-    /// Its words hold from half the difference of its masses to this much more of the distance.
+    /// Its traces hold from half the difference of its masses to this much more of the distance.
     fn overlap(&self) -> f64 {
         self.masses[0].min(self.masses[1])
     }
@@ -184,7 +184,7 @@ fn bracket(a: &Table, b: &Table, width: usize, job: &Job) -> Result<(Distance, u
     Ok((Distance::between(low, low, low + joined + abandoned), work))
 }
 
-/// The mean of `max(0, 1 − B(x) / A(x))` over words drawn from `a`, with Hoeffding's interval.
+/// The mean of `max(0, 1 − B(x) / A(x))` over traces drawn from `a`, with Hoeffding's interval.
 fn estimate(a: &Pdfa, b: &Pdfa, accuracy: Accuracy, job: &Job) -> Result<Distance> {
     let steps = a.expected_length(job)? + 1.0;
     let spread = (2.0 / RISK).ln() / 2.0;

@@ -103,7 +103,7 @@ pub struct Laws {
     pub categories: Option<Arc<Alphabet>>,
     /// Whether the marks are durations in seconds.
     pub seconds: bool,
-    /// Whether a word's first step is drawn without a mark, as no gap precedes a case's first event.
+    /// Whether a trace's first step is drawn without a mark, as no gap precedes a case's first event.
     pub first_unmarked: bool,
     /// Whether a mark on that step is then left out of scores. Files of version 1 score it.
     pub first_ignored: bool,

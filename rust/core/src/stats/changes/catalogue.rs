@@ -1,6 +1,6 @@
 //! The events worth testing in a sample: its factors and prefixes, with cuts of their marks.
 //!
-//! The catalogue depends on which words the sample holds, and never on their order or their side.
+//! The catalogue depends on which traces the sample holds, and never on their order or their side.
 //! That is what lets a test use it as if it had been fixed beforehand.
 
 use rustc_hash::FxHashSet;

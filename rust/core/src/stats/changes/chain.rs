@@ -14,9 +14,9 @@ const CATEGORIES: usize = 256;
 /// How fine a catalogue is.
 #[derive(Clone, Copy)]
 pub struct Grain {
-    /// An event is left out if fewer words than this are in it, or fewer are not.
+    /// An event is left out if fewer traces than this are in it, or fewer are not.
     pub support: u64,
-    /// The marks at a run of several symbols, or at a prefix, are left out if fewer words have the run.
+    /// The marks at a run of several symbols, or at a prefix, are left out if fewer traces have the run.
     pub mark_support: u64,
     /// The most thresholds for the real marks at a run.
     pub cuts: usize,
@@ -43,14 +43,14 @@ pub struct Split {
     pub inside: Range<usize>,
     /// The stop before which lie the rows that it splits; `None` for the whole sample.
     ///
-    /// Marks are compared among the words that have them. So a run that only became more frequent
-    /// does not look slower, and the words without it add no noise.
+    /// Marks are compared among the traces that have them. So a run that only became more frequent
+    /// does not look slower, and the traces without it add no noise.
     pub scope: Option<usize>,
     /// Whether it is about having a mark at all, so that the scope has rows without one.
     pub about_missing: bool,
-    /// The words of its rows.
+    /// The traces of its rows.
     pub size: u64,
-    /// The words of its scope.
+    /// The traces of its scope.
     pub total: u64,
     /// How many times more its share varies than among independent traces, if rows come in groups.
     pub design_effect: f64,
@@ -84,10 +84,10 @@ impl Chain {
 #[derive(Clone, Copy)]
 pub struct Cutter<'a> {
     pub sample: &'a Sample,
-    /// The sample's words.
+    /// The sample's traces.
     pub total: u64,
     pub grain: Grain,
-    /// Whether no word has a mark on its first event, as none has a duration there.
+    /// Whether no trace has a mark on its first event, as none has a duration there.
     pub first_unmarked: bool,
 }
 
@@ -122,7 +122,7 @@ impl Cutter<'_> {
         let (mut known, missing): (Vec<_>, Vec<_>) =
             tree.marks(node).partition(|(_, mark)| !mark.is_nan());
         known.sort_unstable_by(|a, b| a.1.total_cmp(&b.1));
-        // Each distinct mark, with the rows and the words up to it.
+        // Each distinct mark, with the rows and the traces up to it.
         let mut steps = vec![(f64::NEG_INFINITY, 0, 0)];
         for tied in known.chunk_by(|a, b| a.1 == b.1) {
             let (_, rows, words) = steps[steps.len() - 1];

@@ -16,12 +16,12 @@ use crate::stats::discrepancy::{Counts, comparable};
 use crate::util::error::ensure;
 use crate::{Alphabet, Error, Job, Result, Sample};
 
-/// The most words in both samples together.
+/// The most traces in both samples together.
 pub const MAX_WORDS: u64 = u32::MAX as u64;
 /// The most thresholds for the real marks at a run.
 const CUTS: usize = 23;
-/// The marks at a longer run are tested if its words are as many as this share of the smaller sample.
-/// A fixed number would let the events multiply faster than the words do.
+/// The marks at a longer run are tested if its traces are as many as this share of the smaller sample.
+/// A fixed number would let the events multiply faster than the traces do.
 const MARK_SHARE: f64 = 0.004;
 /// Scores this close are tied: equal tables can round differently when they are mirrored.
 const TIE: f64 = 1e-9;
@@ -45,7 +45,7 @@ pub struct Comparison {
     pub categories: Option<Arc<Alphabet>>,
 }
 
-/// Tests whether `a` and `b` have one source, by dealing their words to two sides at random.
+/// Tests whether `a` and `b` have one source, by dealing their traces to two sides at random.
 ///
 /// The pieces of one case are dealt together. If rows are open, both sides are first cut so that they
 /// were watched for equally long. With neither, the result depends neither on the order of the rows nor
@@ -101,7 +101,7 @@ fn test(
     let sizes = samples.each_ref().map(Sample::total);
     if sizes[0] + sizes[1] > MAX_WORDS {
         return Err(Error::Limit(format!(
-            "the samples hold {} words, and compare takes {MAX_WORDS}: discrepancy has no such limit",
+            "the samples hold {} traces, and compare takes {MAX_WORDS}: discrepancy has no such limit",
             sizes[0] + sizes[1]
         )));
     }
@@ -162,7 +162,7 @@ fn test(
 /// The distinct rows of two samples, in a fixed order.
 struct Pooled {
     sample: Sample,
-    /// Each row's words on each side.
+    /// Each row's traces on each side.
     sides: Vec<Counts>,
     /// The groups that are dealt whole, if any, and how many each side has. Only rows of one group
     /// were merged.
@@ -214,12 +214,12 @@ impl Pooled {
     }
 }
 
-/// Minus the binary logarithm of the chance that a word is dealt to the smaller side.
+/// Minus the binary logarithm of the chance that a trace is dealt to the smaller side.
 fn bits_per_word([a, b]: Counts) -> f64 {
     libm::log2((a + b) as f64 / a.min(b) as f64)
 }
 
-/// The fewest words that could make an event stand out: by all being on the smaller side.
+/// The fewest traces that could make an event stand out: by all being on the smaller side.
 fn support(sizes: Counts) -> u64 {
     // Six bits are a chance of 1 in 64. Tiny samples cannot offer that many.
     let bits = ((sizes[0] + sizes[1]) as f64 / 8.0).min(6.0);

@@ -7,7 +7,7 @@ use crate::{Sample, Symbol};
 
 /// The example rows of a difference, on each side.
 const EXAMPLES: usize = 3;
-/// Real marks that are under this share of a whole word's matter less.
+/// Real marks that are under this share of a whole trace's matter less.
 const MINOR: f64 = 0.01;
 
 /// One way in which two samples differ.
@@ -15,18 +15,18 @@ const MINOR: f64 = 0.01;
 pub struct Difference {
     /// The event.
     pub event: Event,
-    /// The words of each sample that are in it.
+    /// The traces of each sample that are in it.
     pub counts: Counts,
-    /// The words of each sample that it was tested among: all, or those with a mark at its run.
+    /// The traces of each sample that it was tested among: all, or those with a mark at its run.
     pub scope: Counts,
-    /// Whether those are just the words with a mark at its run.
+    /// Whether those are just the traces with a mark at its run.
     pub among_marked: bool,
     /// For a threshold, the median mark at its run in each sample.
     pub medians: Option<[f64; 2]>,
     /// The chance that any event would score as high if the samples had one source.
     pub pvalue: f64,
-    /// How much it matters: the gap within its scope, times the share of the words in that scope.
-    /// For real marks that are a minor part of a word's, it falls with the root of their size.
+    /// How much it matters: the gap within its scope, times the share of the traces in that scope.
+    /// For real marks that are a minor part of a trace's, it falls with the root of their size.
     pub importance: f64,
     /// The factor of `importance` that is for the size of the marks.
     pub weight: f64,
@@ -35,7 +35,7 @@ pub struct Difference {
     pub examples: [Vec<usize>; 2],
 }
 
-/// `pooled` has the distinct rows of both `samples`, and `sides` has each one's words on each side.
+/// `pooled` has the distinct rows of both `samples`, and `sides` has each one's traces on each side.
 pub fn describe(
     samples: &[Sample; 2],
     pooled: &Sample,
@@ -76,7 +76,7 @@ fn medians(pooled: &Sample, sides: &[Counts], event: &Event) -> [f64; 2] {
     })
 }
 
-/// 1, unless the last symbol of `event` has, on average, a minor part of a word's marks.
+/// 1, unless the last symbol of `event` has, on average, a minor part of a trace's marks.
 fn weight_of_marks(sample: &Sample, event: &Event) -> f64 {
     let (mut own, mut nb_own, mut all) = (0.0, 0.0, 0.0);
     for (row, word) in sample.words().enumerate() {

@@ -1,12 +1,12 @@
 //! Picks the distinct findings from a list of events, most of which repeat one another.
 //!
 //! One change in a process moves dozens of events. An event is folded into the findings before it
-//! if it is related to some of them, and the sides no longer differ on it among words that agree
+//! if it is related to some of them, and the sides no longer differ on it among traces that agree
 //! on those. Without the first condition, a finding that tells the sides apart perfectly would
 //! swallow all others.
 //!
 //! Two rules serve the reader and not the statistics. An event that only lengthens a finding's run,
-//! or picks out nearly its words, is folded whatever the gap that remains. And a large gap in having
+//! or picks out nearly its traces, is folded whatever the gap that remains. And a large gap in having
 //! one symbol stays unless a finding nearly restates it: an outcome matters even once it is explained.
 
 use super::chain::{Chain, Split};
@@ -18,7 +18,7 @@ use crate::{Job, Result, Sample, Symbol};
 pub const MAX_FINDINGS: usize = 20;
 /// Events go together if their association within each side is above three standard errors.
 const ASSOCIATED: f64 = 9.0;
-/// Events with this correlation, of either sign, pick out nearly the same words.
+/// Events with this correlation, of either sign, pick out nearly the same traces.
 const DUPLICATE: f64 = 0.9;
 /// A symbol whose shares are this far apart stays, unless it has this correlation with a finding.
 const LARGE_GAP: f64 = 0.1;
@@ -35,17 +35,17 @@ pub struct Candidate<'a> {
 pub struct Finding {
     pub event: Event,
     pub score: f64,
-    /// The marks of the words that the event was tested among; `None` for all words.
+    /// The marks of the traces that the event was tested among; `None` for all traces.
     pub scope: Option<MarkSet>,
     /// Whether the first side has more of its scope in the event.
     first_leads: bool,
     /// Whether the rows that stand for it are those outside it.
     inverted: bool,
-    /// Its symbols, and those of the events that split the words just as it does.
+    /// Its symbols, and those of the events that split the traces just as it does.
     symbols: Vec<Symbol>,
 }
 
-/// The words of each side that are in an event, and then those in its scope.
+/// The traces of each side that are in an event, and then those in its scope.
 type Cells = [Counts; 2];
 
 fn table([inside, scope]: Cells) -> TwoByTwo {
@@ -69,10 +69,10 @@ fn stratified(tables: impl Iterator<Item = Cells>) -> f64 {
 
 /// The rows, grouped by which findings they are in.
 struct Strata<'a> {
-    /// The words that each row has on each side.
+    /// The traces that each row has on each side.
     sides: &'a [Counts],
     of_row: Vec<u32>,
-    /// Each stratum's findings, a bit each, and its words.
+    /// Each stratum's findings, a bit each, and its traces.
     strata: Vec<(u32, Counts)>,
 }
 
@@ -240,7 +240,7 @@ fn total(cells: &[(u32, Cells)]) -> Cells {
     sum
 }
 
-/// The cells among the words outside finding number `index`, and among those in it.
+/// The cells among the traces outside finding number `index`, and among those in it.
 fn by_finding(cells: &[(u32, Cells)], index: usize) -> [Cells; 2] {
     let mut sums = [Cells::default(); 2];
     for (findings, cells) in cells {

@@ -1,7 +1,7 @@
-//! The largest score of a catalogue under random deals of the words to the two sides.
+//! The largest score of a catalogue under random deals of the traces to the two sides.
 //!
 //! Many deals run side by side, one in each lane of a vector. An event's counts in all of them
-//! then cost one vector addition per distinct word. Rows are dealt and summed a [`Block`] at a time.
+//! then cost one vector addition per distinct trace. Rows are dealt and summed a [`Block`] at a time.
 
 use std::ops::Range;
 
@@ -19,7 +19,7 @@ use crate::util::memory;
 use crate::util::random::{self, Stream};
 use crate::{Job, Result};
 
-/// A row that stands for more words than this is dealt in one draw, not word by word.
+/// A row that stands for more traces than this is dealt in one draw, not trace by trace.
 const ONE_BY_ONE: u32 = 1 << 10;
 /// Each symbol after the first divides a standardised gap by 1.05, up to the fourth. That about
 /// matches how runs multiply, so the many long ones do not drown the few short ones.
@@ -45,11 +45,11 @@ impl LaneStreams {
     }
 }
 
-/// The words of two samples, pooled, and the events to test on them.
+/// The traces of two samples, pooled, and the events to test on them.
 pub struct Pool<'a> {
-    /// The words of each row.
+    /// The traces of each row.
     pub counts: &'a [u32],
-    /// How many of all the words are dealt to the first side.
+    /// How many of all the traces are dealt to the first side.
     pub side: u32,
     pub chains: &'a [Chain],
     /// Groups of rows that are dealt whole, with the number of them that go to the first side.
@@ -63,12 +63,12 @@ fn trust(chain: &Chain, split: &Split) -> f64 {
 }
 
 impl Pool<'_> {
-    /// The most words that a deal can give to the first side.
+    /// The most traces that a deal can give to the first side.
     fn largest_side(&self) -> u32 {
         if self.groups.is_some() { u32::MAX } else { self.side }
     }
 
-    /// The table of an event, given the first side's words before each stop of its chain.
+    /// The table of an event, given the first side's traces before each stop of its chain.
     #[inline]
     fn table(&self, split: &Split, before: impl Fn(usize) -> u32) -> TwoByTwo {
         TwoByTwo {
@@ -79,7 +79,7 @@ impl Pool<'_> {
         }
     }
 
-    /// The score of each event of a chain, when the first side has `dealt` of each row's words.
+    /// The score of each event of a chain, when the first side has `dealt` of each row's traces.
     pub fn scores(&self, chain: &Chain, dealt: &[u32]) -> Vec<f64> {
         let mut before = vec![0];
         for piece in chain.stops.windows(2) {
@@ -90,7 +90,7 @@ impl Pool<'_> {
         chain.splits.iter().map(|split| trust(chain, split) * score(split)).collect()
     }
 
-    /// The least score of an event that has all the words of one side, and no others.
+    /// The least score of an event that has all the traces of one side, and no others.
     pub fn perfect_score(&self) -> f64 {
         let (side, total) =
             (f64::from(self.side), self.counts.iter().copied().map(f64::from).sum());
@@ -141,7 +141,7 @@ impl Pool<'_> {
     }
 }
 
-/// A deal in each lane: of single words, or of whole groups of rows.
+/// A deal in each lane: of single traces, or of whole groups of rows.
 #[expect(clippy::large_enum_variant, reason = "a task has just one")]
 enum Deals<'a> {
     Words(Dealer),
@@ -149,7 +149,7 @@ enum Deals<'a> {
         of_row: &'a [u32],
         /// For each group, 1 where it is on the first side.
         on_side: Vec<Lanes<u16>>,
-        /// The words that the first side has got so far.
+        /// The traces that the first side has got so far.
         sides: Lanes<u32>,
     },
 }
@@ -164,7 +164,7 @@ impl<'a> Deals<'a> {
         Self::Groups { of_row: &groups.of_row, on_side, sides: Lanes::zeroed() }
     }
 
-    /// Writes the first side's words of each of the next `rows`.
+    /// Writes the first side's traces of each of the next `rows`.
     fn deal<C: Count>(&mut self, counts: &[u32], rows: Range<usize>, dealt: &mut [Lanes<C>]) {
         match self {
             Self::Words(dealer) => deal(dealer, &counts[rows], dealt),
@@ -178,7 +178,7 @@ impl<'a> Deals<'a> {
         }
     }
 
-    /// The words of the first side, once all the rows are dealt.
+    /// The traces of the first side, once all the rows are dealt.
     fn sides(&self, pool: &Pool<'_>) -> [u32; LANES] {
         match self {
             Self::Words(_) => [pool.side; LANES],
@@ -187,13 +187,13 @@ impl<'a> Deals<'a> {
     }
 }
 
-/// A deal of single words in each lane, part of the way through the rows.
+/// A deal of single traces in each lane, part of the way through the rows.
 struct Dealer {
     stream: Stream,
     streams: LaneStreams,
     /// The places left on the first side.
     places: [u32; LANES],
-    /// The words left to deal.
+    /// The traces left to deal.
     words: u32,
 }
 
@@ -204,7 +204,7 @@ impl Dealer {
     }
 }
 
-/// Deals each word of the next rows to the first side with the chance: places left, over words left.
+/// Deals each trace of the next rows to the first side with the chance: places left, over traces left.
 #[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq", "x86_64+avx2"))]
 fn deal<C: Count>(dealer: &mut Dealer, counts: &[u32], dealt: &mut [Lanes<C>]) {
     // Copies stay in registers.
@@ -227,7 +227,7 @@ fn deal<C: Count>(dealer: &mut Dealer, counts: &[u32], dealt: &mut [Lanes<C>]) {
     (dealer.streams, dealer.places, dealer.words) = (streams, places, words);
 }
 
-/// The largest score in each lane, given the first side's words in each piece. It clears those.
+/// The largest score in each lane, given the first side's traces in each piece. It clears those.
 #[multiversion(targets("x86_64+avx512f+avx512vl+avx512dq", "x86_64+avx2"))]
 fn largest_scores(pool: &Pool<'_>, pieces: &mut [Lanes<u32>], sides: [u32; LANES]) -> [f64; LANES] {
     let most_stops = pool.chains.iter().map(|chain| chain.stops.len()).max().unwrap_or(0);

@@ -1,4 +1,4 @@
-//! How many words of each event were dealt to one side, in many deals at once.
+//! How many traces of each event were dealt to one side, in many deals at once.
 //!
 //! The rows between two stops of a chain are a *piece*. A piece's rows lie all over the sample, so
 //! summing one piece after another would miss the cache at every row of a large sample. Instead the
@@ -17,7 +17,7 @@ pub const LANES: usize = 32;
 /// The bytes of a block's tree. Half of a usual second-level cache.
 const BLOCK_BYTES: usize = 1 << 19;
 
-/// An integer that holds the words of a block. The narrower, the more of them a vector adds.
+/// An integer that holds the traces of a block. The narrower, the more of them a vector adds.
 pub trait Count: Copy + Into<u32> + Zeroable {
     const MAX: u32;
 
@@ -42,7 +42,7 @@ impl Count for u32 {
     }
 }
 
-/// A number of words in each deal.
+/// A number of traces in each deal.
 #[derive(Clone, Copy, Zeroable)]
 #[repr(align(64))]
 pub struct Lanes<C>(pub [C; LANES]);
@@ -79,7 +79,7 @@ impl Block {
         self.rows.len() + self.terms.len()
     }
 
-    /// Adds the block's part to the sum of each piece. `dealt` starts with the words of its rows,
+    /// Adds the block's part to the sum of each piece. `dealt` starts with the traces of its rows,
     /// and has as many slots again.
     pub fn add_to<C: Count>(&self, sums: &mut [Lanes<u32>], dealt: &mut [Lanes<C>]) {
         add_parts(self, sums, dealt);
@@ -114,7 +114,7 @@ impl Block {
     }
 }
 
-/// The blocks of rows with these `counts`. In none can `side` words overflow a `C`.
+/// The blocks of rows with these `counts`. In none can `side` traces overflow a `C`.
 pub fn blocks_of<C: Count>(
     counts: &[u32],
     side: u32,

@@ -16,7 +16,7 @@ pub struct Shape {
     pub alphabet_size: usize,
     /// The categories of categorical marks.
     pub nb_categories: usize,
-    /// The most marks on a word, which stands in for the depth of marked prefixes without one.
+    /// The most marks on a trace, which stands in for the depth of marked prefixes without one.
     pub longest: usize,
     /// Whether "any mark or none" is one more set of marks.
     pub missing_marks: bool,
@@ -27,7 +27,7 @@ pub struct Shape {
 pub struct Growth {
     /// The events.
     pub family: Family,
-    /// The words that they are about.
+    /// The traces that they are about.
     pub shape: Shape,
 }
 
@@ -36,7 +36,7 @@ pub struct Growth {
 pub enum Method {
     /// Δ(δ) on both sides. The samples may depend on each other.
     Thesis,
-    /// For independent samples. It needs some tens of times fewer words.
+    /// For independent samples. It needs some tens of times fewer traces.
     Tight,
 }
 
@@ -139,14 +139,14 @@ impl Growth {
         })
     }
 
-    /// The fewest words a side at which no value is [`Verdict::Unclear`]: the margins sum to under μ.
+    /// The fewest traces a side at which no value is [`Verdict::Unclear`]: the margins sum to under μ.
     pub fn words_needed(&self, mu: f64, delta: f64, method: Method) -> Result<u64> {
         check_mu(mu)?;
         check_delta(delta)?;
         let enough = |m| self.margins([m, m], delta.ln(), method).iter().sum::<f64>() < mu;
         if !enough(MAX_TOTAL) {
             return Err(Error::Limit(format!(
-                "mu = {mu:e} needs more than {MAX_TOTAL} words, which is the limit of a sample"
+                "mu = {mu:e} needs more than {MAX_TOTAL} traces, which is the limit of a sample"
             )));
         }
         let (mut too_few, mut needed) = (0, MAX_TOTAL);

@@ -1,4 +1,4 @@
-//! Events: sets of marked words that a person can read.
+//! Events: sets of marked traces that a person can read.
 
 use crate::{Sample, Symbol};
 
@@ -26,10 +26,10 @@ impl MarkSet {
     }
 }
 
-/// The words that hold a run of symbols, with the mark that ends its first occurrence in a set.
+/// The traces that hold a run of symbols, with the mark that ends its first occurrence in a set.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Event {
-    /// Whether the run must start the word.
+    /// Whether the run must start the trace.
     pub at_start: bool,
     /// The run. Its last symbol may be [`Symbol::END`].
     pub symbols: Vec<Symbol>,

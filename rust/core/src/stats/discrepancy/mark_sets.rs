@@ -7,7 +7,7 @@ use std::fmt::Debug;
 use super::MarkSet;
 use crate::Symbol;
 
-/// A number of words in the first sample and in the second.
+/// A number of traces in the first sample and in the second.
 pub type Counts = [u64; 2];
 
 /// The sizes of two samples. Gaps are integers over the product of both, so ties are exact.
@@ -42,12 +42,12 @@ pub(super) fn add(a: Counts, b: Counts) -> Counts {
     [a[0] + b[0], a[1] + b[1]]
 }
 
-/// One value of a mark, and how many words carry it.
+/// One value of a mark, and how many traces carry it.
 #[derive(Clone, Copy, Debug)]
 pub struct Tally {
     /// A real number, or the index of a category.
     pub mark: f64,
-    /// The words that carry it.
+    /// The traces that carry it.
     pub counts: Counts,
 }
 
@@ -146,7 +146,7 @@ impl MarkSets for AnyCategories {
 pub struct HalfLines;
 
 impl HalfLines {
-    /// The best threshold among `tallies`, when the words `below` have smaller marks than all.
+    /// The best threshold among `tallies`, when the traces `below` have smaller marks than all.
     pub(super) fn widest_after(below: Counts, tallies: &[Tally], totals: Totals) -> Option<Tally> {
         let running = tallies.iter().scan(below, |counts, tally| {
             *counts = add(*counts, tally.counts);

@@ -17,13 +17,13 @@ pub const FACTOR_DEPTH: usize = 3;
 /// The runs of symbols that a family's events are about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Events {
-    /// The word is x. Marks play no part.
+    /// The trace is x. Marks play no part.
     Words,
-    /// The word starts with x, which may end with END only if there are end marks.
+    /// The trace starts with x, which may end with END only if there are end marks.
     Prefixes,
-    /// The word starts with x, which may end with END. An end without a mark has a missing one.
+    /// The trace starts with x, which may end with END. An end without a mark has a missing one.
     EndedPrefixes,
-    /// The word, with its start and its end, contains x.
+    /// The trace, with its start and its end, contains x.
     Factors,
     /// One of so many events that the caller has listed and counted. They have only a [`Growth`].
     Listed(usize),
@@ -79,9 +79,9 @@ pub struct Discrepancy {
     pub value: f64,
     /// The witness: of the widest events, the shortest and then the first in dictionary order.
     pub event: Event,
-    /// The words of each sample that are in the event.
+    /// The traces of each sample that are in the event.
     pub counts: Counts,
-    /// The words of each sample.
+    /// The traces of each sample.
     pub sizes: Counts,
     /// The names of the event's symbols.
     pub alphabet: Arc<Alphabet>,

@@ -1,7 +1,7 @@
 //! The discrepancy between two samples: the event on which they differ most, and what that proves.
 //!
 //! [`discrepancy`] finds the exact maximum over a [`Family`] of events, and [`Growth`] turns it
-//! into a certificate. That needs thousands of words: for fewer, see
+//! into a certificate. That needs thousands of traces: for fewer, see
 //! [`changes`](crate::stats::changes). The source is section 4.4 of Balle, *Learning Finite-State
 //! Machines: Statistical and Algorithmic Aspects* (2013).
 

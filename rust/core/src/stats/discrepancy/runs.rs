@@ -12,12 +12,12 @@ use crate::{Error, Result, Sample, Symbol, Trie};
 
 /// Steps per parallel task.
 pub const TASK: usize = 1 << 14;
-/// The start of a word, as the first symbol of a factor.
+/// The start of a trace, as the first symbol of a factor.
 pub const START: Symbol = Symbol(u32::MAX - 1);
 
 /// A tree whose nodes are runs. A child adds one symbol, so its rows are among its parent's.
 pub trait Runs: Sync {
-    /// A run that some word has.
+    /// A run that some trace has.
     type Node: Send + Sync;
 
     /// The sample that the runs come from.
@@ -29,7 +29,7 @@ pub trait Runs: Sync {
     /// The runs that are one symbol longer, in order of that symbol.
     fn children(&self, node: &Self::Node) -> Vec<(Symbol, Self::Node)>;
 
-    /// How many words have the run.
+    /// How many traces have the run.
     fn count(&self, node: &Self::Node) -> u64;
 
     /// About how many steps a visit of the node's rows takes.
@@ -46,13 +46,13 @@ pub trait Runs: Sync {
 #[derive(Clone, Debug)]
 pub struct Place {
     row: usize,
-    /// Positions in the word, which is followed by END.
+    /// Positions in the trace, which is followed by END.
     positions: Range<usize>,
     at_start: bool,
 }
 
 impl Place {
-    /// Whether the run must start the word.
+    /// Whether the run must start the trace.
     pub fn at_start(&self) -> bool {
         self.at_start
     }
@@ -112,7 +112,7 @@ impl Runs for Trie {
     }
 }
 
-/// The runs that occur anywhere in a word, between [`START`] and [`Symbol::END`] inclusive.
+/// The runs that occur anywhere in a trace, between [`START`] and [`Symbol::END`] inclusive.
 pub struct Factors<'a>(&'a Sample);
 
 /// A run and all its occurrences, by row and then from left to right. The root lists none.
@@ -125,7 +125,7 @@ pub struct Factor {
 #[derive(Clone, Copy)]
 struct Occurrence {
     row: u32,
-    /// The position after the run, where 0 is that of the word's first symbol.
+    /// The position after the run, where 0 is that of the trace's first symbol.
     next: u32,
 }
 

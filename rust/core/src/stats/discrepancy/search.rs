@@ -14,7 +14,7 @@ use crate::{Job, Result, Symbol};
 pub(super) struct Rules {
     /// The most symbols in a run, START and END included.
     pub depth: usize,
-    /// Whether runs that end before the word does count.
+    /// Whether runs that end before the trace does count.
     pub open_runs: bool,
     /// Whether runs that end with END count.
     pub ended_runs: bool,

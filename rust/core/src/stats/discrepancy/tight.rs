@@ -13,12 +13,12 @@ pub(super) fn margins(growth: &Growth, sizes: Counts, log_delta: f64) -> [f64; 2
     let hoeffding = |nats: f64| (nats * (1.0 / m + 1.0 / n) / 2.0).sqrt();
 
     // Above, only the one event that attains the sources' discrepancy matters. With single
-    // categories the words decide whether "any mark or none" is a set, so there are two such events.
+    // categories the traces decide whether "any mark or none" is a set, so there are two such events.
     let two_families = family.marks.is_some_and(|sets| sets.name() == "sup");
     let above = hoeffding(if two_families { LN_2 } else { 0.0 } - log_delta);
 
-    // Below, every event does. A depth that the words chose is one of all depths d, each of which
-    // takes 1 / (d (d + 1)) of the risk. Unseen words may lack marks where those seen do not.
+    // Below, every event does. A depth that the traces chose is one of all depths d, each of which
+    // takes 1 / (d (d + 1)) of the risk. Unseen traces may lack marks where those seen do not.
     let prefixes = matches!(family.events, Events::Prefixes | Events::EndedPrefixes);
     let chosen = prefixes && family.marks.is_some() && family.depth.is_none();
     let depth = shape.longest.max(1) as f64;

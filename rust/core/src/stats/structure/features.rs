@@ -3,11 +3,11 @@
 use crate::model::Walk;
 use crate::{Pdfa, StateId, Symbol};
 
-/// Visits past this position in a word are not read.
+/// Visits past this position in a trace are not read.
 const MAX_POSITION: usize = 512;
 /// How many symbols back and ahead are looked at one by one.
 const HORIZON: usize = 4;
-/// How many of a word's distinct symbols are proposed as having occurred.
+/// How many of a trace's distinct symbols are proposed as having occurred.
 const REMEMBERED: usize = 24;
 
 /// A fact about the symbols before a visit. Of those that fit the data alike, the first is named.
@@ -19,7 +19,7 @@ pub enum Past {
     Back(u32, Symbol),
     /// The last step was from this state on this symbol.
     Entered(StateId, Symbol),
-    /// The word began with this symbol.
+    /// The trace began with this symbol.
     Began(Symbol),
     /// Exactly so many symbols have occurred.
     Position(u32),
@@ -42,7 +42,7 @@ pub enum Future {
     Last(Symbol),
 }
 
-/// A word in a state.
+/// A trace in a state.
 pub(super) struct Visit<'a> {
     pub state: StateId,
     before: &'a [Symbol],
@@ -51,7 +51,7 @@ pub(super) struct Visit<'a> {
     memory: &'a Memory,
 }
 
-/// What has occurred in the word that is being walked.
+/// What has occurred in the trace that is being walked.
 pub(super) struct Memory {
     counts: Vec<u32>,
     /// The symbols whose count is positive, in order of first sight.
@@ -85,7 +85,7 @@ impl Memory {
     }
 }
 
-/// The most visits that are read of a word.
+/// The most visits that are read of a trace.
 pub(super) fn visits(word: &[Symbol]) -> usize {
     word.len().min(MAX_POSITION) + 1
 }

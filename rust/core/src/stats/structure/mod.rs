@@ -2,8 +2,8 @@
 //! `docs/methods/certificates.md`).
 //!
 //! If the graph is right, what follows a visit to a state does not depend on what came before. Some
-//! words propose claims to the contrary, and the others put each to Fisher's exact test. There a
-//! word gives one visit at most, chosen without looking ahead, so the visits are independent and
+//! traces propose claims to the contrary, and the others put each to Fisher's exact test. There a
+//! trace gives one visit at most, chosen without looking ahead, so the visits are independent and
 //! nothing needs to be simulated.
 
 mod contexts;
@@ -22,13 +22,13 @@ use crate::numeric::contingency::TwoByTwo;
 use crate::util::random::{self, Stream};
 use crate::{Job, Pdfa, Result, Sample};
 
-/// About the most words that are read, which keeps the test's factorials accurate.
+/// About the most traces that are read, which keeps the test's factorials accurate.
 const MAX_WORDS: f64 = 1e8;
 
 /// How much of a sample is read. The rest is left out at random.
 #[derive(Clone, Copy, Debug)]
 pub struct Effort {
-    /// The visits in distinct words that propose claims, which are the costly ones.
+    /// The visits in distinct traces that propose claims, which are the costly ones.
     screened: f64,
     /// The symbols in all.
     read: f64,
@@ -39,7 +39,7 @@ impl Effort {
     pub const FULL: Self = Self { screened: 1e6, read: f64::INFINITY };
     /// For a check that takes some milliseconds at any size.
     pub const QUICK: Self = Self { screened: 2e4, read: 3e5 };
-    /// The same claims, tested on every word, so that the order of the rows has no say.
+    /// The same claims, tested on every trace, so that the order of the rows has no say.
     pub const BRIEF: Self = Self { read: f64::INFINITY, ..Self::QUICK };
 }
 
@@ -89,7 +89,7 @@ pub fn test(
     }
     let words = distinct(model, &sample, job)?;
 
-    // The first half is set aside whole, so that its own words alone decide how much of it is read.
+    // The first half is set aside whole, so that its own traces alone decide how much of it is read.
     let first = words.deal(0.5, stream);
     let mut screened = words.part(&first)?;
     while screened.words().map(features::visits).sum::<usize>() as f64 > effort.screened {
@@ -110,7 +110,7 @@ pub fn test(
     Ok(misfits)
 }
 
-/// Counts, for each claim, at most one visit of each word that is not among the `first`.
+/// Counts, for each claim, at most one visit of each trace that is not among the `first`.
 fn measure(
     model: &Pdfa,
     words: &Sample,

@@ -1,6 +1,6 @@
 //! Proposes the places where a state's future seems to depend on its past.
 //!
-//! It counts every visit, although those of one word are dependent. That is safe because other words
+//! It counts every visit, although those of one trace are dependent. That is safe because other traces
 //! decide: nothing here can make the test reject a right graph, only miss a wrong one.
 
 use std::mem::discriminant;
@@ -30,7 +30,7 @@ pub struct Claim {
     pub future: Future,
     /// Whether it is likelier after the first.
     pub(super) likelier: bool,
-    /// The probability of choosing a visit of each kind, so that neither uses up all the words.
+    /// The probability of choosing a visit of each kind, so that neither uses up all the traces.
     pub(super) rates: [f64; 2],
 }
 
@@ -39,12 +39,12 @@ pub struct Claim {
 struct Table {
     cells: FxHashMap<(Past, Future), u64>,
     visits: u64,
-    /// The words that visit the state, and one more than the last such row.
+    /// The traces that visit the state, and one more than the last such row.
     words: u64,
     rows: usize,
 }
 
-/// The claims that other words are likeliest to prove, the best first.
+/// The claims that other traces are likeliest to prove, the best first.
 pub(super) fn propose(model: &Pdfa, words: &Sample, job: &Job) -> Result<Vec<Claim>> {
     let (mut tables, mut memory) =
         (vec![Table::default(); model.nb_states() + 1], Memory::new(model));
@@ -124,7 +124,7 @@ impl Table {
             }
             let sizes = [size as f64, (self.visits - size) as f64];
             let shares = [hits as f64 / sizes[0], (all_hits - hits) as f64 / sizes[1]];
-            // The test will have one visit of each word. Only next symbols are as good as independent.
+            // The test will have one visit of each trace. Only next symbols are as good as independent.
             let power = g_statistic(shares, sizes.map(|size| size.min(half)));
             if best.get(PER_STATE - 1).is_some_and(|last| power < last.0) {
                 continue;

@@ -49,7 +49,7 @@ struct Candidate {
 struct Doubt {
     node: usize,
     cell: usize,
-    /// The words with a mark in an earlier cell of the prefix.
+    /// The traces with a mark in an earlier cell of the prefix.
     below: Counts,
     inside: Counts,
 }
