@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import itertools
-import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._data.amounts import MAX_CODES, amount, are_amounts
 from .._data.labels import Label, Labels, labels_of, numbered
 from .._data.sample import Sample
 
 # Numbers and dates with more distinct values than this are cut into bands. Whole numbers may be
 # codes.
-_MAX_VALUES, _MAX_WHOLE_VALUES, _BANDS = 20, 100, 5
-# Text with a leading zero is a code.
-_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
+_MAX_VALUES, _BANDS = 20, 5
 # Past this many groups, the smallest are joined.
 _MAX_GROUPS, _OTHERS = 1000, "(smaller groups)"
 
@@ -48,13 +46,10 @@ def groups_of(sample: Sample, by: str | Iterable[Any], rows: NDArray[np.intp]) -
 
 
 def _as_numbers(labels: Labels) -> Labels:
-    """Very many labels that are all the text of numbers, as XES often has amounts, are numbers."""
-    names = labels.names
-    if len(names) <= _MAX_WHOLE_VALUES or not all(
-        isinstance(name, str) and _NUMBER.fullmatch(name) for name in names
-    ):
+    """The labels as numbers, if they are amounts that were kept as text."""
+    if not (labels.names and isinstance(labels.names[0], str) and are_amounts(labels.names)):
         return labels
-    return numbered(np.array([*map(float, names), np.nan])[labels.codes])
+    return numbered(np.array([*map(amount, labels.names), None], float)[labels.codes])
 
 
 def _is_scale(names: tuple[Label, ...], values: Any) -> bool:
@@ -63,7 +58,7 @@ def _is_scale(names: tuple[Label, ...], values: Any) -> bool:
     if isinstance(names[0], str):
         # The text of dates sorts as they do.
         return isinstance(values, np.ndarray) and values.dtype.kind == "M"
-    return len(names) > _MAX_WHOLE_VALUES or not all(float(name).is_integer() for name in names)
+    return len(names) > MAX_CODES or not all(float(name).is_integer() for name in names)
 
 
 def _bands(

@@ -79,7 +79,8 @@ class Breakdown(Readable):
             last = own.counts * (
                 (own.outcomes == Outcome.CENSORED) & (own.times == own.times.max())
             )
-            if last.any():
+            # A group in which no case has ended, as under a blank status, tells nothing.
+            if last.any() and (own.outcomes != Outcome.CENSORED).any():
                 found += max(1 - found.sum(), 0.0) * last / last.sum()
             masses[members] = found * own.counts.sum()
         return masses, masses * (cases.is_certain | (cases.outcomes == Outcome.REACHED))
@@ -165,7 +166,8 @@ class Breakdown(Readable):
         edges, clauses = self._edges.filter(pl.col("index") == group), []
         if self._pvalues["time"][group] <= self.alpha:
             medians = own._format_estimate(own.median), rest._format_estimate(rest.median)
-            where = _place(edges, "time", own._format)
+            steps = " steps" * (own.unit == "steps")
+            where = _place(edges, "time", lambda part: own._format(part) + steps)
             clauses.append("median {}, against {} for the rest".format(*medians) + where)
         if "probability" in self._pvalues and self._pvalues["probability"][group] <= self.alpha:
             where = _place(edges, "probability", lambda part: f"{100 * part:.3g} points")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import pdfalearn
 
+from .._formats.option_values import as_span
 from .._util.messages import warn
 from .._util.text import printable
 from . import inputs, output
@@ -21,6 +22,14 @@ SUMMARY = "ask a model what comes, how often and when"
 
 # What is printed as JSON, and the same as a sentence or a table.
 _Answer = tuple[object, "str | DataFrame"]
+
+
+def _time(text: str) -> float:
+    """A number, or the seconds of a span such as `30d`."""
+    try:
+        return float(text)
+    except ValueError:
+        return as_span("within", text).seconds
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,7 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--value", type=float, help="for --attribution: a total to share out")
     add("--avoid", help="for --reach: what may not come first", **symbols)
     add("--quantile", metavar="LEVEL", nargs="+", action="extend", type=float, help="for --time-to")
-    add("--within", metavar="TIME", type=float, help="for --time-to: the chance of at most this")
+    add("--within", metavar="TIME", type=_time, help="for --time-to: the chance of at most this")
     add("--seed", type=int, default=0, help="for simulated quantiles (default: 0)")
     add = parser.add_argument_group("what if").add_argument
     add("--adjust", metavar="SYMBOL", help="ask a model in which this symbol is changed")

@@ -150,3 +150,22 @@ def series(values: NDArray[Any] | tuple[Any, ...]) -> pl.Series:
     if {type(cell) for cell in cells if cell is not None} in ({int}, {float}, {bool}):
         return pl.Series(cells)
     return pl.Series([cell if cell is None else str(cell) for cell in cells], dtype=pl.String)
+
+
+def in_row_order(values: Any, ids: NDArray[Any] | None) -> Any:
+    """A pandas column that is indexed by case, in the order of the `ids`. Others stay as they are.
+
+    An index of plain integers without a name may only be positions, so it says nothing.
+    """
+    index = getattr(values, "index", None)
+    if ids is None or not hasattr(index, "get_indexer"):
+        return values
+    assert index is not None
+    if (index.name is None and index.dtype.kind in "iu") or not index.is_unique:
+        return values
+    places = index.map(str).get_indexer(list(map(str, ids.tolist())))
+    if (places < 0).all():
+        return values
+    if (places < 0).any():
+        raise ValueError(f"the index has some of the cases, but not {ids[places.argmin()]!r}")
+    return values.iloc[places]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .._util import checks
 from .._util.messages import phrase
 from .._util.text import counted
-from .columns import objects
+from .columns import in_row_order, objects
 from .sample import Sample
 
 Label: TypeAlias = str | int | float | bool
@@ -36,6 +36,7 @@ def labels_of(sample: Sample, argument: str, given: str | Iterable[Any]) -> Labe
     if not isinstance(given, Iterable) or isinstance(given, bytes | dict | set):
         expected = "must be an attribute's name, or a value for each row"
         raise TypeError(checks.about(argument, f"{expected}, not {type(given).__name__}"))
+    given = in_row_order(given, sample.ids)
     values = np.asarray(given) if hasattr(given, "__array__") else objects(given)
     if values.shape not in ((len(sample),), (len(sample), 1)):
         size = counted(len(values), "value") if values.ndim == 1 else f"the shape {values.shape}"

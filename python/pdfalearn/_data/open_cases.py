@@ -21,11 +21,13 @@ class OpenCases(NamedTuple):
         continued: The same with one more event after each open row, borrowed from the cases that
             waited longer in its state. It is for estimating what the process does.
         probabilities: The probability that each row is open.
+        cut_short: The rows that end in a state whose longest waits the log is too short to show.
     """
 
     sample: Sample
     continued: Sample
     probabilities: NDArray[np.float64]
+    cut_short: list[int]
 
 
 def open_cases(sample: Sample, threads: int | None = None) -> OpenCases:
@@ -35,4 +37,5 @@ def open_cases(sample: Sample, threads: int | None = None) -> OpenCases:
         Sample._wrap(found["sample"], sample._columns),
         Sample._wrap(found["continued"], replace(sample._columns, event_attributes={})),
         found["probabilities"],
+        found["cut_short"],
     )

@@ -18,7 +18,7 @@ from .. import _native
 from .._util import checks
 from .._util.job import job
 from .._util.text import counted
-from .columns import Columns, objects
+from .columns import Columns, in_row_order, objects
 from .endings import Ending, Final, Unfinished, with_stated_endings
 from .saved_options import SavedOptions
 from .summary import Summary, summarize
@@ -335,7 +335,10 @@ class Sample:
             chosen = np.arange(*rows.indices(len(self)))
         else:
             # As in polars' own filters, a condition that is null does not hold.
-            is_condition = str(getattr(rows, "dtype", "")) == "Boolean"
+            kind = str(getattr(rows, "dtype", ""))
+            is_condition = kind == "Boolean"
+            if kind in ("bool", "boolean") and hasattr(rows, "index"):
+                rows = in_row_order(rows, self.ids)
             index = np.asarray(rows.fill_null(False) if is_condition else rows)
             if index.ndim != 1 or (index.size and index.dtype.kind not in "biu"):
                 raise TypeError("rows are chosen by an int, a slice, an index array or a mask")

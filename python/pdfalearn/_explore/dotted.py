@@ -57,7 +57,8 @@ def _dots(sample: Sample, width: int, height: int) -> Dots | None:
     order = np.argsort(-often, kind="stable")[: np.count_nonzero(often)]
     # Batches make thin lines, which only the darkest colour shows.
     spans = np.bincount(np.unique(sample.codes[shown].astype(int) * width + columns) // width)
-    densest = max(order[: len(_COLOURS)], key=lambda code: often[code] / spans[code] ** 2)
+    common = order[: len(_COLOURS) - 1]
+    densest = max(common, key=lambda code: often[code] / spans[code] ** 2)
     order = np.append(densest, order[order != densest])
     places = np.zeros(len(often), int)
     places[order] = np.minimum(np.arange(len(order)), len(_COLOURS) - 1)

@@ -73,11 +73,12 @@ def _error(model: Model, sample: Sample) -> Fact:
         return Fact("Error", ["not proved"], [f"Nothing is proved, because {refusal}."])
     bounds = {"how traces start": found.prefix_linf}
     if found.marks:
-        bounds["a step's time" if model.seconds else "a step's mark"] = found.marks
+        bounds["how long steps take" if model.seconds else "steps' marks"] = found.marks
     if found.duration:
-        bounds["a trace's duration" if model.seconds else "a trace's sum"] = found.duration
+        bounds["how long traces take" if model.seconds else "traces' sums"] = found.duration
     first, *others = (f"{rounded(own.high, up=True)} on {what}" for what, own in bounds.items())
-    lines = [f"at most {first}", ", ".join([*others, "with 95% confidence"])]
+    cut = ["against the log as it was cut off"] * bool(model.report and model.report.open_cases)
+    lines = [f"at most {first}", ", ".join([*others, *cut, "with 95% confidence"])]
     return Fact("Error", lines, str(found).splitlines())
 
 
@@ -112,6 +113,6 @@ def _fit(model: Model, expected: Flow, flow: Flow, walk: Walk) -> Fact:
     if walk.refused:
         lines.append(f"but for {counted(walk.refused, 'trace')} that it cannot take")
     if misfit := quick_misfit(model, walk.sample, None):
-        lines.append("misses something that the data shows")
+        lines.append("open this for a pattern that it misses")
         more.append(f"What it misses most plainly: {misfit}.")
     return Fact("Fit", [lines[0], "; ".join(lines[1:])], more)

@@ -59,7 +59,8 @@ class Guard(Readable):
         does = "end there" if self.symbol is END else f"go on to {symbol_name(self.symbol)}"
         return (
             f"Of the cases that reach {self.state_name} after more than "
-            f"{format_mark(self.elapsed, self.seconds)}, {after} {does}, against {before} before"
+            f"{format_mark(self.elapsed, self.seconds)}, {after} {does}, against {before} "
+            "of those that get there sooner"
         )
 
 

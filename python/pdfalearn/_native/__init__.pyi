@@ -257,6 +257,7 @@ class _OpenCases(TypedDict):
     sample: Sample
     continued: Sample
     probabilities: NDArray[np.float64]
+    cut_short: list[int]
 
 def open_cases(sample: Sample, job: Job) -> _OpenCases: ...
 def fit_to_counts(

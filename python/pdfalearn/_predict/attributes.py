@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._data.amounts import amount, are_amounts
 from .._data.columns import objects
 from .._data.sample import Sample
 from .._data.times import microseconds, seconds
@@ -131,6 +132,8 @@ def _describe(sample: Sample, name: str, source: Source) -> Attribute:
     kinds = {_kind(value) for value in names if _text(value) is not None}
     if len(kinds) == 1 and "category" not in kinds and source != "mark":
         return Attribute(name, source, kinds.pop())
+    if source != "mark" and are_amounts(names):
+        return Attribute(name, source, "number")
     if of_events:
         rows = np.repeat(np.arange(len(sample)), np.diff(sample.offsets))
         codes = np.unique(rows * len(names) + codes) % max(len(names), 1)
@@ -179,7 +182,7 @@ def _reals(values: NDArray[Any], attribute: Attribute) -> Floats:
         if None in known:
             warn(
                 f"{quote(names[known.index(None)])} in {quote(attribute.name)} is not a "
-                f"{attribute.kind}, as the values were in fitting: such values count as missing"
+                f"{attribute.kind}, as most values were in fitting: such values count as missing"
             )
         reals = np.array(known, float)[codes]
     return np.where(np.isfinite(reals), reals, np.nan)
@@ -194,7 +197,7 @@ def _real(value: Any, kind: Kind) -> float | None:
     try:
         return microseconds("a moment", value) / 1e6 if kind == "moment" else float(value)
     except (OverflowError, TypeError, ValueError):
-        return None
+        return amount(value) if kind == "number" else None
 
 
 def _latest(values: NDArray[Any], offsets: NDArray[np.intp]) -> NDArray[Any]:

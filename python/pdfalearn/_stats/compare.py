@@ -16,7 +16,7 @@ from .._native import Job, monitoring
 from .._util import checks
 from .._util.job import job
 from .._util.text import Readable, counted, format_mark, shares
-from .event import Event, count_matches, event_from_native
+from .event import Event, count_matches, event_from_native, step_name
 from .evidence import Evidence, evidence_of_both
 
 if TYPE_CHECKING:
@@ -81,6 +81,18 @@ class Difference(Readable):
         if tested == overall:
             return sentence
         return "{}, {} ({} and {} of all)".format(sentence, self._among(), *overall)
+
+    def _in_brief(self, first: str, second: str) -> str:
+        """The finding with two numbers, for readers who do not need the test."""
+        seconds = self.event._seconds
+        medians = [format_mark(median, seconds) for median in self.medians or ()]
+        if seconds and len(set(medians)) == 2:
+            earlier = (f" after {step_name(symbol)}" for symbol in self.event.symbols[-2:-1])
+            subject = step_name(self.event.symbols[-1]) + "".join(earlier)
+            return f"{subject} took a median of {medians[0]} {first}, and {medians[1]} {second}"
+        a, b = shares(*self.within or (self.p_a, self.p_b))
+        among = " that gets there" * (self.event.marks is not None)
+        return f"a case{among} {self.event} in {a} {first}, and in {b} {second}"
 
     def _lead(self, first: str, second: str) -> str:
         """What comes before the shares: the event, or two medians and the threshold."""

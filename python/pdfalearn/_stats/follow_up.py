@@ -44,6 +44,8 @@ class FollowUp:
         outcomes: An `Outcome`.
         counts: How many cases the row stands for.
         steps: The steps until the outcome. Ending, or waiting at the cut-off, is one.
+        may_wait_longer: Whether it stands where some cases that seem to have ended may only be
+            waiting for longer than the log lasts.
     """
 
     goal: tuple[Symbol | End, ...]
@@ -56,6 +58,7 @@ class FollowUp:
     outcomes: NDArray[np.uint8]
     counts: NDArray[np.int64]
     steps: NDArray[np.intp]
+    may_wait_longer: NDArray[np.bool_]
 
     @property
     def weights(self) -> NDArray[np.float64]:
@@ -64,7 +67,7 @@ class FollowUp:
 
     def select(self, chosen: NDArray[Any]) -> FollowUp:
         """The entries at some indices, or under a mask."""
-        arrays = ("rows", "times", "outcomes", "counts", "steps")
+        arrays = ("rows", "times", "outcomes", "counts", "steps", "may_wait_longer")
         return replace(self, **{name: getattr(self, name)[chosen] for name in arrays})
 
 
@@ -83,7 +86,7 @@ def follow(
         raise ValueError("goal is empty: give it at least one symbol")
     is_inferred, originals = sample.unfinished is None, sample._originals(threads)
     independent = 1.0 if originals is None else int(originals.sum()) / sample.total
-    sample = open_cases(sample, threads).sample
+    sample, _, _, cut_short = open_cases(sample, threads)
     codes, firsts, ends = sample.codes, sample.offsets[:-1], sample.offsets[1:]
 
     starts, is_asked = _starts(sample, since, after)
@@ -104,7 +107,9 @@ def follow(
         warn(f"left out {counted(untimed, 'case')} whose times are missing")
     named = (*(sample.symbols[index] for index in goals), *[END] * ends_at_goal)
     steps = np.minimum(stops, ends) - starts + 1
-    arrays = np.arange(len(sample)), times, outcomes, sample.counts, steps
+    rows = np.arange(len(sample))
+    may_wait_longer = np.isin(rows, cut_short) & ~has_stop & is_inferred
+    arrays = rows, times, outcomes, sample.counts, steps, may_wait_longer
     is_certain = ends_at_goal and not avoided
     everyone = FollowUp(named, unit, is_certain, is_inferred, independent, *arrays)
     return everyone.select(is_asked & ~np.isnan(times))

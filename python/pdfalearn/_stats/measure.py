@@ -83,7 +83,8 @@ class Measurement(Readable):
     @property
     def is_lower_bound(self) -> bool:
         """Whether the log was too short to show the longest waits."""
-        return self.unresolved >= _NOTABLE_SHARE
+        doubtful = self._cases.counts[self._cases.may_wait_longer].sum() / self.cases
+        return bool(max(self.unresolved, doubtful) >= _NOTABLE_SHARE)
 
     def quantile(self, level: float) -> Estimate:
         """The least time within which this share of the cases that reach the goal have done so."""
@@ -130,6 +131,8 @@ class Measurement(Readable):
         if not math.isfinite(time):
             return "unknown" if math.isnan(time) else "longer than the log shows"
         low, high = self._format(time.low), self._format(time.high)
+        if low == high:
+            return low
         interval = f"{low} to {high}" if math.isfinite(time.high) else f"at least {low}"
         return f"{self._format(time)} ({interval})"
 
@@ -154,8 +157,10 @@ class Measurement(Readable):
             yield f"From {source}, with exact {intervals}."
         if self._cases.independent < 1:
             yield f"The intervals count {self._cases.independent:.0%} of them: others look copied."
-        if self.is_lower_bound:
+        if self.unresolved >= _NOTABLE_SHARE:
             yield f"The log is too short to show what becomes of {self.unresolved:.1%} of them."
+        elif self.is_lower_bound:
+            yield "These are lower bounds: the log is too short to show the longest waits."
 
 
 def measure(

@@ -88,13 +88,15 @@ struct PyOpenCases<'py> {
     sample: PySample,
     continued: PySample,
     probabilities: Floats<'py>,
+    cut_short: Vec<usize>,
 }
 
 #[pyfunction]
 fn open_cases<'py>(py: Python<'py>, sample: &PySample, job: &PyJob) -> PyResult<PyOpenCases<'py>> {
     let found = job.run(py, |job| learn::OpenCases::infer(&sample.0, None, job))?;
     let (sample, continued) = (PySample(found.sample), PySample(found.continued));
-    Ok(PyOpenCases { sample, continued, probabilities: found.probabilities.into_pyarray(py) })
+    let (probabilities, cut_short) = (found.probabilities.into_pyarray(py), found.cut_short);
+    Ok(PyOpenCases { sample, continued, probabilities, cut_short })
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -69,7 +69,8 @@ def endings(log: Log, flow: Flow, places: Places) -> Section:
         if not shares or found.probability >= MAIN_ENDING:
             shares.append(f"{percent(found.probability)} with {log.name(code)}")
     if others := int(counts.sum() - np.sort(counts)[-_ROWS:].sum()):
-        rows.append(Line(["any other", f"{others:,}", "", ""]))
+        rest = max(1 - sum(row.bar or 0.0 for row in rows) - found.unresolved, 0.0)
+        rows.append(Line(["any other", f"{others:,}", percent(rest), ""], bar=rest))
     if log.open_cases:
         rows.append(Line(["still open", f"{log.open_cases:,}", "", ""]))
     lead = [say(f"Cases end: {', '.join(shares[:3])}.", rows[0].steps)] if shares else []
@@ -94,7 +95,7 @@ def _outcomes(log: Log, flow: Flow, places: Places) -> list[Line]:
             found = measure(log.sample, symbol, threads=log.threads)
             when = f", after a median of {log.time(found.median)}" * log.is_timed
             seen = counted(found.reached, "case") + " so far" * bool(log.open_cases)
-            text = f"{percent(found.probability)} get to {dot.name(symbol)} ({seen}){when}."
+            text = f"{percent(found.probability)} get to {dot.name(symbol)} on their way ({seen}){when}."
             lines.append(say(text, places.of_symbol(symbol)))
     return lines
 
@@ -108,7 +109,7 @@ def duration(log: Log, called: str = "the cases") -> list[Line]:
     lines = [say(f"Half of {called} {verb} at most {median}{unit}, and 90% at most {slow}.")]
     if found.is_lower_bound:
         lines.append(
-            say(f"The log is too short to show how long {percent(found.unresolved)} of them take.")
+            say("The log is too short to show the longest waits, so these may be too low.")
         )
     return lines
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -64,7 +64,7 @@ class Log:
 
     def __init__(self, given: Sample, threads: int | None) -> None:
         self.given, self.threads = given, threads
-        found, self.continued, _ = open_cases(given._elapsed(), threads)
+        found, self.continued, _, self._cut_short = open_cases(given._elapsed(), threads)
         self.is_open = np.zeros(len(given), bool) if found.unfinished is None else found.unfinished
         self.sample = Sample(found, unfinished=self.is_open)
         self.open_cases = int(given.counts[self.is_open].sum())
@@ -72,7 +72,10 @@ class Log:
     @cached_property
     def cases(self) -> FollowUp:
         """Each case until its end, or the cut-off."""
-        return follow(self.sample, threads=self.threads)
+        cases = follow(self.sample, threads=self.threads)
+        if self.given.unfinished is not None:
+            return cases
+        return replace(cases, may_wait_longer=np.isin(cases.rows, self._cut_short))
 
     @cached_property
     def last_codes(self) -> NDArray[np.int64]:

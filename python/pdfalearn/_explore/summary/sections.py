@@ -59,7 +59,8 @@ def on_the_model(facts: Sequence[Fact]) -> Section:
     size, (fit, where) = known["Model"].lines[0].replace(", ", " and "), known["Fit"].lines
     sentences = [say(f"The model has {size}. It {fit} {where.split(';')[0]}.")]
     if (proof := known.get("Error")) and len(proof.lines) > 1:
-        sentences.append(say(f"Its error in any probability is {', '.join(proof.lines)}."))
+        scale = "On a scale from 0 to 1, the model's probabilities are off by"
+        sentences.append(say(f"{scale} {', '.join(proof.lines)}."))
     elif proof:
         sentences.append(say(proof.more[0]))
     return Section("How far the model is proved", sentences)

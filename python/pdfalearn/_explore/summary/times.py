@@ -94,7 +94,7 @@ def calendar(log: Log, places: Places, seed: int | None) -> Section:
     if sample.times is None or sample.times.dtype.kind != "M" or (dots := chart(sample)) is None:
         return Section("", [])
     note = "Each dot is an event. Cases run from top to bottom, in the order of their starts."
-    sentences = [*_batches(log, places), *_changes(log, places, seed)]
+    sentences = [*_changes(log, places, seed), *_batches(log, places)]
     return Section("When the process changed", sentences, note=note, chart=dots)
 
 
@@ -134,7 +134,7 @@ def _changes(log: Log, places: Places, seed: int | None) -> list[Line]:
     for change, date in zip(shown, dates, strict=True):
         text, steps = f"Cases that start from {date} on differ", []
         for main in change.differences[:1]:
-            text += f". The clearest sign: {main._sentence('before', 'after')}"
+            text += f". The clearest sign: {main._in_brief('until then', 'since')}"
             symbols = [symbol for symbol in main.event.symbols if symbol is not END]
             before = symbols[-2] if len(symbols) > 1 else None
             steps = places.of_symbol(symbols[-1], before) if symbols else []

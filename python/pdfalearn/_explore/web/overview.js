@@ -8,6 +8,8 @@ import { chanceTable, marksSection, outlook, traceLink } from "./tables.js";
 
 /** A place is lit if it has this share of the traffic of the busiest. */
 const MINOR = 0.05;
+const MARKINGS = '"#4+8" is state 4 and 8 more in one box. "5% go elsewhere" counts the visits ' +
+  "that leave by arrows that are not drawn. A dashed box holds steps that come in any order.";
 const KEYS = "In the graph, arrow keys move between states and Enter chooses one. Shift with an " +
   "arrow key pans, + and − zoom, and 0 fits. Anywhere, / searches and Escape comes back here.";
 
@@ -43,14 +45,15 @@ function observed({ endings, having, open }) {
   const named = (counts) => counts.map(([symbol, count]) => [symbolName(symbol), count]);
   const others = total - open - sum(endings, ([, count]) => count);
   const rest = [["(all others)", others], ["(still open)", open]].filter(([, count]) => count > 0);
+  const share = open > 0 ? "Share so far" : "Share";
   return [
     section(
       "How the traces end",
-      table(["Last event", "Traces", "Share"], [...named(endings), ...rest], row, 8),
+      table(["Last event", "Traces", share], [...named(endings), ...rest], row, 8),
     ),
     having.length > 0 && section(
       "What they have at least once",
-      table(["Event", "Traces", "Share"], named(having), row, 8),
+      table(["Event", "Traces", share], named(having), row, 8),
     ),
   ];
 }
@@ -64,7 +67,7 @@ export function showOverview() {
     ),
     data.findings && findings(data.findings),
     data.observed ? observed(data.observed) : outlook(0, undefined),
-    section("Keys", small(KEYS)),
+    section("Keys", small(MARKINGS), small(KEYS)),
   ];
   showPanel("Overview", content, {}, true);
 }

@@ -17,7 +17,7 @@ from ..events.events import Events
 from ..options import TableOptions
 from ..times.calendar_dates import PossibleDates
 from ..times.times import Times, read_starts, read_times
-from . import lifecycle, overlaps
+from . import inexact_times, lifecycle, overlaps
 from .survey import Steps, Survey
 
 _UNMATCHED = "rows in which case_pattern finds no case"
@@ -109,6 +109,8 @@ def select(events: Events, options: TableOptions) -> Selected:
             raise
         note = f"{quote(events.times[0].name)} cannot be read as times, and is not needed"
         events, times = replace(events, times=()).noting(note), None
+    if times is not None and options.needs_times():
+        times = inexact_times.without_placeholders(events, times, options)
     kept, incomplete = _complete_rows(events, times, wanted, options)
     events = events.noting(**{_UNMATCHED: unmatched.rows, INCOMPLETE: incomplete.rows})
     remarks, transitions = Remarks(unmatched, incomplete), Counter(events.reading.lifecycle)
@@ -122,6 +124,11 @@ def select(events: Events, options: TableOptions) -> Selected:
         events = replace(events, files=None).noting(**{_REPEATS: len(repeats)})
     steps, starts = [Steps.of(events.cases, times, kept)], None
     dates = PossibleDates.of(events.times[0], times, options)
+    if dates is None and options.order == "time" and events.start is None:
+        moved = inexact_times.with_dates_in_place(events, times, kept, steps[0].falls)
+        if moved is not times:
+            times, steps = moved, [Steps.of(events.cases, moved, kept)]
+            events = events.noting("a date without a time of day keeps its place in its case")
     if events.start is not None:
         starts = read_starts(events.start, times, kept, options)
         dates = PossibleDates.joined([dates, PossibleDates.of(events.start, starts, options)])

@@ -45,7 +45,7 @@ pub struct OpenCases {
     /// The rows that have a borrowed event.
     borrowers: Vec<usize>,
     /// The rows that end in a state whose longest waits the log is too short to show.
-    cut_short: Vec<usize>,
+    pub cut_short: Vec<usize>,
     /// Whether the times showed that the log holds only finished cases.
     is_complete: bool,
 }

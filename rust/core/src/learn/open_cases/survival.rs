@@ -7,7 +7,7 @@ use crate::Symbol;
 use crate::numeric::histogram::{LogBin, LogHistogram, Tally};
 
 /// The last part of a state's follow-up, in which events show that more were still to come.
-const LAST_STRETCH: f64 = 0.25;
+const LAST_STRETCH: f64 = 0.4;
 
 /// What was seen of the waits in one state, or in several together.
 #[derive(Clone, Default)]
