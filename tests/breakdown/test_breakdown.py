@@ -149,3 +149,17 @@ def test_amounts_that_are_text_are_banded_as_numbers():
     sample = Sample.from_frame(events, attributes=list(columns))
     assert breakdown(sample, "amount").groups[:2] == ("50 to 149", "150 to 249")
     assert len(breakdown(sample, "code").groups) == len(breakdown(sample, amounts).groups) == 500
+
+
+def test_money_and_a_stray_word_leave_an_attribute_numeric():
+    amounts = [f"${1000 + 7 * row:,}.50" for row in range(500)] + ["unknown"]
+    events = pl.DataFrame({"case": range(501), "activity": "a", "amount": amounts})
+    groups = breakdown(Sample.from_frame(events, attributes="amount"), "amount").groups
+    assert (groups[0], groups[5:]) == ("1000.5 to 1693.5", (None,))
+
+
+def test_a_group_of_only_open_cases_moves_no_mean():
+    traces, days = [["a", "b"]] * 100 + [["a"]] * 50, [[0, 1]] * 50 + [[0, 5]] * 50 + [[90]] * 50
+    sample = Sample(traces, marks=days, unfinished=[False] * 100 + [True] * 50)
+    found = breakdown(sample, ["quick"] * 50 + ["slow"] * 50 + [None] * 50).to_frame()
+    assert found["difference"].to_list()[:2] == [-4, 4]

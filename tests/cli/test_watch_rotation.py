@@ -397,3 +397,18 @@ def test_late_lines_of_the_old_file_come_before_a_live_file_that_has_gone(move):
     look()
     follower.close()
     assert lines == [b"1", b"2", b"3", b"4"]
+
+
+@posix
+@pytest.mark.parametrize(("archive", "is_found"), [("rotated_logs", True), ("elsewhere", False)])
+def test_an_empty_log_that_is_rotated_into_a_folder_is_read_or_missed_aloud(
+    watch, archive, is_found
+):
+    LOG.write_text(HEADER)
+    watch()
+    append(LOG, faulty("a"))
+    Path(archive).mkdir()
+    LOG.rename(Path(archive, "app.csv.1"))
+    LOG.write_text(HEADER)
+    assert cases_of(watch("--finish")) == "a" * is_found
+    assert ("are lost" in watch.errors) != is_found

@@ -135,3 +135,21 @@ def test_the_model_of_redis_agrees_with_its_documentation(redis_port):
     }
     raced = answers("WATCH MULTI SET EXEC")
     assert raced == pytest.approx({"committed": 0.7, "aborted": 0.3}, abs=0.12)
+
+
+def test_steps_that_a_stray_line_has_shifted_leave_the_runs(tmp_path):
+    echo = (
+        "import sys, time\n"
+        "for number, line in enumerate(sys.stdin):\n"
+        "    if number == 30: print('retrying', flush=True)\n"
+        "    time.sleep(0.01); print(line.strip(), flush=True)"
+    )
+    runs = tmp_path / "runs.jsonl"
+    with pytest.raises(RuntimeError, match=r"extra line.*suspect"):
+        probe([sys.executable, "-c", echo], ["a", "b"], max_steps=100, runs=runs, seed=0)
+    kept, aside = (
+        [step["input"] == step["output"] for step in map(json.loads, path.read_text().splitlines())]
+        for path in (runs, tmp_path / "runs.jsonl.suspect")
+    )
+    assert all(kept)
+    assert not all(aside)

@@ -62,9 +62,8 @@ def _read(arguments: argparse.Namespace) -> pdfalearn.Sample:
     is_pipe = isinstance(path, str) and (path == "-" or Path(path).is_fifo())
     if arguments.by or arguments.attributes or is_pipe:
         return classes.read_with(path, arguments.by, arguments)
-    summary = classes.first_look(path, arguments)
-    used = " ".join(summary.columns.values())
-    arguments.attributes = [name for name in summary.available if repr(name) not in used] or None
+    unused = classes.unused_columns(classes.first_look(path, arguments), arguments)
+    arguments.attributes = unused or None
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*differs from its case's first value")
         return inputs.read_some(path, arguments)

@@ -30,6 +30,16 @@ def first_look(path: str, arguments: argparse.Namespace) -> pdfalearn.Summary:
         return inputs.read_quietly(path, arguments).summary()
 
 
+def unused_columns(summary: pdfalearn.Summary, arguments: argparse.Namespace) -> list[str]:
+    """The columns that have no role."""
+    names, used = list(summary.available), " ".join(summary.columns.values())
+    for given in (*(arguments.sequence or ()), *(arguments.milestones or ())):
+        first, _, last = (given, "", given) if given in names else given.partition(":")
+        if first in names and last in names:
+            del names[names.index(first) : names.index(last) + 1]
+    return [name for name in names if repr(name) not in used]
+
+
 def read_with(path: str, attribute: str | None, arguments: argparse.Namespace) -> pdfalearn.Sample:
     """A file's traces, with this column as an attribute. Abbadingo files have `label` anyway."""
     given, format = arguments.attributes, arguments.format

@@ -63,7 +63,7 @@ def run(arguments: argparse.Namespace) -> int:
     output.check_targets([arguments.file], arguments.output, arguments.draw)
     model = _learn_mdp(arguments) if arguments.input or arguments.mdp else _learn(arguments)
     if arguments.draw is not None:
-        output.write_picture(model, arguments.draw)
+        output.write_picture(model._hiding(model._templates), arguments.draw)
     elif arguments.output is None:
         warn("nothing was saved: give -o model.json or --draw model.svg")
     return 0

@@ -53,7 +53,8 @@ def run(arguments: argparse.Namespace) -> int:
     )
     output.write_text(page.html, arguments.output)
     if arguments.output != "-":
-        print(f"pdfalearn: open {arguments.output} in a browser.{_advice(sample)}", file=sys.stderr)
+        advice = _advice(sample, arguments)
+        print(f"pdfalearn: open {arguments.output} in a browser.{advice}", file=sys.stderr)
     return 0
 
 
@@ -67,13 +68,15 @@ def _timed(sample: pdfalearn.Sample) -> pdfalearn.Sample:
     return sample if core is None else pdfalearn.Sample._wrap(core, sample._columns)
 
 
-def _advice(sample: pdfalearn.Sample) -> str:
-    """The columns that were not read. They are named here, and not on the page."""
-    summary = sample.summary()
-    used = " ".join(summary.columns.values())
-    unused = [n for n in summary.available if repr(n) not in used and n not in sample.attributes]
-    if not unused:
-        return ""
-    return (
-        f" --by, or --attributes, shows what a column explains. There are also {listing(unused)}."
-    )
+def _advice(sample: pdfalearn.Sample, arguments: argparse.Namespace) -> str:
+    """What else the page could show. Columns that were not read are named here, and not on it."""
+    advice = ""
+    if sample.times is None and arguments.sequence and sample.summary().format in ("json", "jsonl"):
+        advice += " If the events have times, name them with --time to see durations."
+    elif sample.times is not None and sample.times.dtype.kind != "M":
+        advice += " The times are plain numbers: --time-unit, such as s or ms, makes them dates."
+    unused = classes.unused_columns(sample.summary(), arguments)
+    if unused := [name for name in unused if name not in sample.attributes]:
+        advice += " --by, or --attributes, shows what a column explains."
+        advice += f" There are also {listing(unused)}."
+    return advice

@@ -98,6 +98,8 @@ class Sample:
             raise ValueError(f"{len(columns.ids)} ids for {len(core)} rows")
         if cutoff is not None:
             core = with_cutoff(core, cutoff)
+        if hasattr(unfinished, "iloc"):
+            unfinished = in_row_order(unfinished, columns.id_array)
         self._adopt(with_stated_endings(core, columns.attributes, unfinished, final), columns)
 
     def _adopt(self, core: _native.Sample, columns: Columns) -> None:

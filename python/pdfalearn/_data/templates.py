@@ -30,6 +30,9 @@ MASKS = (
     (r"\b(?:[a-zA-Z0-9-]+\.){2,}(?:com|net|org|edu|gov|[a-z]{2})(?::\d+)?\b", "<address>"),
     (r"(^|[\s=(])(?:/[^\s/]+){3,}/[^\s/]*\d[^\s]*", "${1}<path>"),
     (r"\b\d{4}[-/]\d\d[-/]\d\d(?:[T ]\d\d:\d\d[\d:.,]*(?:Z|[-+]\d\d:?\d\d)?)?", "<time>"),
+    # Fields that only punctuation parts become words, so that a name does not hide an outcome.
+    (r'([;|]|":)([^\s;|])', "${1} ${2}"),
+    (r"([^\d\s],)([^\s,])|(\d,)([^\d\s,])", "${1}${3} ${2}${4}"),
     (r"(^|[^\w>]|_)\+(\d)", "${1}${2}"),
     (r"(^|[^\w>]|_)-(\d)", "${1}" + MINUS + "${2}"),
 )

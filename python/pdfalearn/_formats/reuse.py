@@ -15,7 +15,7 @@ from .._data.summary import Reading
 from .._util.checks import about
 from .option_values import Span
 from .options import FORMATS, ReadOptions, TableOptions
-from .tables.names import Header
+from .tables.names import Header, key
 
 _Options = TypeVar("_Options", bound=TableOptions)
 
@@ -147,13 +147,20 @@ def for_columns(options: _Options, header: Header) -> _Options:
         optional = options.optional.intersection(names)
         return options.but(**{name: options.declared[name].default for name in optional})
 
-    if options.symbol and options.sequence and header.has("sequence", options.sequence[0]):
+    is_nested = options.symbol and options.sequence
+    if is_nested and (header.has("sequence", options.sequence[0]) or not header.matching("symbol")):
         # The columns of the events are then those of a list's items, which `header` does not show.
         return options
     for role, others in _COLUMNS.items():
         value = getattr(options, role)
         named = [value] if isinstance(value, str) else value or ()
-        if role in options.optional and not all(header.has(role, name) for name in named):
+        if role not in options.optional or all(header.has(role, name) for name in named):
+            continue
+        if role == "time" and (end := header.span_end(next(iter(named)))):
+            # The usual time of a span is its start, which gives another order.
+            if key(end) != "duration":
+                options = options.but(time=(end,))
+        else:
             options = leave_out(role, *others)
     for role in options.optional.intersection(_KEPT):
         present = (name for name in getattr(options, role) if header.has(role, name))

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import _native
+from .._data.headless_cases import warn_of_headless_cases
 from .._data.sample import Words, as_sample
 from .._data.symbols import Symbol
 from .._model.gpdfa import GPDFA, from_core
@@ -67,6 +68,7 @@ def learn(
     max_states = checks.optional_integer("max_states", max_states, 1)
     refine, smoothing = checks.flag("refine", refine), checks.flag("smoothing", smoothing)
     explain = checks.flag("explain", explain)
+    warn_of_headless_cases(sample)
     work = job("learning", threads, progress)
     learned = _native.learn(sample._core, alpha, max_states, refine, smoothing, explain, work)
     core, story = learned["model"], learned["details"]

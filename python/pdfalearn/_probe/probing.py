@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 import os
-from collections.abc import Callable, Iterable
-from contextlib import closing
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import Any
 
 from .. import _native
@@ -18,6 +20,7 @@ from .._util import checks
 from .._util.job import Bar, bar, job
 from .._util.messages import listing, warn
 from .._util.text import counted
+from .program import ExtraLineError
 from .systems import SUL, Command, System, connect
 
 
@@ -74,7 +77,7 @@ def probe(
     connection = connect(system, inputs, reset, timeout)
     journal = None if runs is None else os.fspath(runs)
     prober = _native.mdp.Prober(inputs, goals=goals, journal=journal, **settings)
-    with closing(prober), connection as live:
+    with _setting_suspect_steps_aside(journal), closing(prober), connection as live:
         status = prober.status()
         step = live.step if shown is None else _counting(live.step, shown, max_steps, status)
         try:
@@ -88,6 +91,23 @@ def probe(
                 shown.close()
     model = learn_mdp(Sample._wrap(prober.runs()), threads=threads, progress=progress)
     return _reported(model, prober.status(), goals, settings)
+
+
+@contextmanager
+def _setting_suspect_steps_aside(journal: str | None) -> Iterator[None]:
+    """Moves the steps whose answers may be shifted out of the file, so that no model has them."""
+    try:
+        yield
+    except ExtraLineError as error:
+        if journal is None or not error.suspect_steps:
+            raise
+        aside = f"{journal}.suspect"
+        with Path(journal).open("rb+") as file, Path(aside).open("ab") as other:
+            suspect = b"".join(deque(file, error.suspect_steps))
+            other.write(suspect)
+            file.truncate(file.tell() - len(suspect))
+        moved = f"The last {counted(error.suspect_steps, 'step')} went from {journal} to {aside}"
+        raise RuntimeError(f"{error}. {moved}") from None
 
 
 def _as_list(goals: Symbol | Iterable[Symbol] | None) -> list[Symbol]:

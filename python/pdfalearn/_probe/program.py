@@ -6,6 +6,7 @@ import contextlib
 import queue
 import subprocess
 import threading
+import time
 from collections.abc import Sequence
 from typing import IO
 
@@ -16,6 +17,9 @@ _MAX_LINE = 1 << 16
 # Seconds to listen for a second line after the first reply of all, and after the first to each
 # input. A line too many would shift every later answer to the wrong input.
 _FIRST_PAUSE, _PAUSE = 0.25, 0.01
+# At a reset it listens again, for twice as long as a reply has taken, if that costs under this
+# share of the time. A slow program that is one line ahead shows it in no other way.
+_LISTENING_SHARE = 0.05
 # Seconds that a program gets to exit, once its input is closed and again once it is told to.
 _EXIT_PATIENCE = 1.0
 
@@ -31,6 +35,12 @@ def check_lines(inputs: Sequence[Symbol], reset: str) -> None:
         )
 
 
+class ExtraLineError(RuntimeError):
+    """A program wrote a line too many. The answers to its last `suspect_steps` may be shifted."""
+
+    suspect_steps = 0
+
+
 class Program:
     """Runs a command without a shell. It starts at the first `reset`, and ends with the `with`."""
 
@@ -40,9 +50,20 @@ class Program:
         # Whole lines, and then a piece with no line end: empty at the end of the output.
         self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._sent: set[str] = set()
+        # When the program was last known to be in step, and the steps and the slowest reply since.
+        self._checked, self._unchecked_steps, self._slowest = time.monotonic(), 0, 0.0
 
     def reset(self) -> None:
+        if self._process and self._pause() < _LISTENING_SHARE * (time.monotonic() - self._checked):
+            self._check_in_step(self._pause(), "at the end of a run")
         self._exchange(self._reset)
+
+    def _pause(self) -> float:
+        return max(2 * self._slowest, _PAUSE)
+
+    def _check_in_step(self, seconds: float, when: str) -> None:
+        self._expect_silence(seconds, when)
+        self._checked, self._unchecked_steps, self._slowest = time.monotonic(), 0, 0.0
 
     def step(self, input: Symbol) -> str:
         line = self._exchange(str(input))
@@ -53,10 +74,12 @@ class Program:
             raise self._error(problem) from None
         if not output:
             raise self._error(f"answered {quote(input)} with an empty line: give silence a name")
+        self._unchecked_steps += 1
         return output
 
     def _exchange(self, text: str) -> bytes:
         process = self._process = self._process or self._start()
+        asked = time.monotonic()
         assert process.stdin is not None
         # If the program has died, its last words and its status say more than the broken pipe.
         with contextlib.suppress(OSError):
@@ -76,6 +99,8 @@ class Program:
             ) from None
         if not line.endswith(b"\n"):
             raise self._error(f"{self._breakdown(process, line)} when it was given {quote(text)}")
+        # The first reply also waits for the program to start.
+        self._slowest = max(self._slowest, (time.monotonic() - asked) * bool(self._sent))
         pause = 0 if text in self._sent else _PAUSE if self._sent else _FIRST_PAUSE
         self._sent.add(text)
         self._expect_silence(pause, f"after its answer to {quote(text)}")
@@ -89,11 +114,14 @@ class Program:
         if not extra:
             self._lines.put(extra)
             return
-        raise self._error(
-            f"wrote the extra line {quote(extra.decode(errors='replace').strip())} {when}, so "
-            "answers may have been taken for the wrong inputs: it must write one line for each "
-            "that it reads, and send all else to standard error"
+        line = quote(extra.decode(errors="replace").strip())
+        error = ExtraLineError(
+            f"{quote(self._command[0])} wrote the extra line {line} {when}, so answers may have "
+            "been taken for the wrong inputs: it must write one line for each that it reads, and "
+            "send all else to standard error"
         )
+        error.suspect_steps = self._unchecked_steps
+        raise error
 
     def _breakdown(self, process: subprocess.Popen[bytes], piece: bytes) -> str:
         if len(piece) >= _MAX_LINE:
@@ -130,7 +158,7 @@ class Program:
         assert process.stdin is not None
         try:
             if error is None:
-                self._expect_silence(_FIRST_PAUSE, "after its last answer")
+                self._check_in_step(max(_FIRST_PAUSE, self._pause()), "after its last answer")
         finally:
             for stop in process.stdin.close, process.terminate, process.kill:
                 with contextlib.suppress(OSError):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._data.headless_cases import warn_of_headless_cases
 from .._data.open_cases import open_cases
 from .._data.sample import Sample
 
@@ -33,6 +34,7 @@ class Evidence(NamedTuple):
 
 def evidence_of(sample: Sample, threads: int | None) -> Evidence:
     """The evidence in one sample."""
+    warn_of_headless_cases(sample)
     return _with_open_cases(_without_copies(sample, threads), threads)
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._data.headless_cases import warn_of_headless_cases
 from .._data.sample import Words, as_sample
 from .._data.symbols import END, End, Symbol, Word
 from .._model.questions import Goal
@@ -192,6 +193,8 @@ def measure(
     level, sample = checks.fraction("level", level), as_sample(sample)
     if not len(sample):
         raise ValueError("the sample has no traces to measure")
+    if since is None:
+        warn_of_headless_cases(sample)
     cases = follow(sample, goal, since=since, after=after, avoid=avoid, threads=threads)
     if not len(cases.rows):
         raise ValueError("no case of the sample gets to where the question starts")

@@ -95,7 +95,8 @@ def _outcomes(log: Log, flow: Flow, places: Places) -> list[Line]:
             found = measure(log.sample, symbol, threads=log.threads)
             when = f", after a median of {log.time(found.median)}" * log.is_timed
             seen = counted(found.reached, "case") + " so far" * bool(log.open_cases)
-            text = f"{percent(found.probability)} get to {dot.name(symbol)} on their way ({seen}){when}."
+            text = f"On their way, {percent(found.probability)} get to {dot.name(symbol)}"
+            text += f" ({seen}){when}."
             lines.append(say(text, places.of_symbol(symbol)))
     return lines
 
@@ -108,9 +109,7 @@ def duration(log: Log, called: str = "the cases") -> list[Line]:
     median, slow = (found._format_estimate(found.quantile(level)) for level in (0.5, 0.9))
     lines = [say(f"Half of {called} {verb} at most {median}{unit}, and 90% at most {slow}.")]
     if found.is_lower_bound:
-        lines.append(
-            say("The log is too short to show the longest waits, so these may be too low.")
-        )
+        lines.append(say("The log is too short to show the longest waits, so these may be low."))
     return lines
 
 

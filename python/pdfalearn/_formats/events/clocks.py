@@ -36,7 +36,7 @@ def time_columns(
         orders = option("time", [day, clock]), option("time", [clock, day])
         if options.order == "time" and "time" in events.guessed:
             raise events.fault(phrase(cause, quote(clock), quote(day), *orders))
-    if times and options.time_unit is None:
+    if times and (options.time_unit is None or "time_unit" in options.optional):
         times = [in_stated_unit(times[0]), *times[1:]]
     # A table that is sorted by case does not show where its years turn.
     is_in_order = bool(joined) or events.reading.format == "log"

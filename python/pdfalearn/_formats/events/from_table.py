@@ -73,11 +73,26 @@ def table_events(table: Table, options: TableOptions) -> Events:
         events = replace(events, times=(*events.times, found.plain[index]), has_extent=True)
     if roles.count:
         events = replace(events, counts=_case_counts(events, _counts(roles, found, options)))
+    for index in roles.span_id:
+        events = _each_span_once(events, found.coded[index])
     for index in roles.empty:
         events = events.take(np.flatnonzero(found.plain[index].values.is_null().to_numpy()))
     if roles.milestones:
         return with_milestones(events, [found.plain[index] for index in roles.milestones])
     return events
+
+
+def _each_span_once(events: Events, ids: Coded) -> Events:
+    """An exporter that tries again sends a span twice. Its times and its symbols are the same."""
+    if len(ids.names) == len(ids.codes) or events.files is not None:
+        return events
+    coded = (ids, events.cases, *events.symbols.values())
+    plain = (*events.times, events.mark, *events.event_attributes.values())
+    facts = [*(pl.Series(own.codes) for own in coded), *(own.values for own in plain if own)]
+    frame = pl.DataFrame({str(index): own for index, own in enumerate(facts)})
+    is_first = frame.select(pl.struct(pl.all()).is_first_distinct()).to_series().to_numpy()
+    rows = np.flatnonzero(is_first | (ids.codes == MISSING))
+    return events.take(rows).noting(**{"spans that were sent again": len(is_first) - len(rows)})
 
 
 def _numbered(size: int) -> Coded:

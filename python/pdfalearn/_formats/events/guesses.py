@@ -216,9 +216,23 @@ def _list_guesses(documents: JsonTable, options: TableOptions) -> list[_Ranked]:
             guess = {**_as_sequence(path), **{k: v for k, v in guess.items() if k == "symbol"}}
         if "sequence" in guess and 1 < len(documents.documents.ids) < paths.root.objects:
             # Each line may be a run, or each file may be one whose lines are its messages.
-            ranked.append(((*order, 1), _with_skipping(table, _per_file(guess), options)))
-        ranked.append((order, _with_skipping(table, guess, options)))
-    return [*ranked, *_keyed_guesses(paths.root)]
+            are_messages = any(child.key == "role" for child in paths.root.children)
+            place = -1 if are_messages else 1
+            ranked.append(((*order, place), _with_skipping(table, _per_file(guess), options)))
+        ranked.append(((*order, 0), _with_skipping(table, guess, options)))
+    return _by_key(paths.root, ranked) if _keyed_guesses(paths.root) else ranked
+
+
+def _by_key(root: Path, ranked: list[_Ranked]) -> list[_Ranked]:
+    """In one document whose keys are ids, a guess for the first key's list holds for every key."""
+    ((order, keyed),), first = _keyed_guesses(root), root.children[0].key + "."
+    lists = [own for own in ranked if own[1].get("sequence", "").startswith(first)]
+    if not lists or len(root.children) < 5:
+        return [*ranked, (order, keyed)]
+    return [
+        (rank, keyed | guess | {"sequence": "value." + guess["sequence"].removeprefix(first)})
+        for rank, guess in lists
+    ]
 
 
 def _spans_lists(table: JsonTable, guess: Guess) -> bool:

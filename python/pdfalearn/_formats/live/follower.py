@@ -196,6 +196,8 @@ class Follower:
             else:
                 # What came since the listing may follow lines that an older file got since, too.
                 cursor, end = self._live_cursor(file, rotated, heads), entries[-1].stat.st_size
+                if not rotated and all(c.inode != progress.inode for c in progress.cursors):
+                    self._warn_if_out_of_sight(files, file)
                 progress.inode = file.inode
             later = files[index + 1 :]
             if file.was_cut() or (
@@ -205,6 +207,15 @@ class Follower:
         room = len(entries) + _SPARE_RECORDS
         progress.cursors, progress.finished = progress.cursors[-room:], progress.finished[-room:]
         return True
+
+    def _warn_if_out_of_sight(self, files: list[LogFile], live: LogFile) -> None:
+        """A file that had no event at the last look has no cursor, so only its inode tells."""
+        before = self._progress.inode
+        if before and all(file.inode != before for file in files):
+            warn(
+                f"{live.name} was replaced, and the file before it lies nowhere beside it, so any "
+                "lines that it got are lost: link the folder of rotated files beside it as old"
+            )
 
     def _pass_over_history(self, files: list[LogFile]) -> None:
         """The log starts with the live file, or with the one that release 0.2.0 was reading."""

@@ -48,7 +48,7 @@ UNPACKING_ERRORS = (
 _PACKED = r"(\.(?:gz|bz2|xz|zst|lz4|zip|Z))?"
 _DATE = r"[-._]\d{4}[-._\dT:]*"
 _OLD = "(?:old|bak|backup|prev|previous|rotated)"
-_ARCHIVE = re.compile(rf"{_OLD}|olddir|backups|archive[ds]?")
+_ARCHIVE = re.compile(rf"{_OLD}|.*(old[-_]?(dir|logs?)|backup|archiv|rotat).*|.*logs?[-_.](old|d)")
 _HEAD_BYTES, _HEAD_LINES = 1 << 16, 32
 # A signature covers this many bytes at each end of what has been read.
 SIGNATURE_BYTES = 1024

@@ -159,6 +159,11 @@ class JsonTable(Table):
     def items(self, index: int) -> Items:
         table = self.inner(index)
         path, levels = table.rows, table.rows.lineage()
+        for level in levels[levels.index(self.rows) + 1 :]:
+            is_way = level is not path and level.objects
+            if is_way and any(value.startswith(('[{"', '{"')) for value in level.values):
+                cause = f"{quote(level.name)} holds objects in some rows, and their JSON as text in"
+                raise self.refusal(cause + " others: save them all as objects")
         picked = self._pick([{"path": level.index, "columns": []} for level in levels])
         depth = levels.index(self.rows)
         owners = _owners(picked, depth)

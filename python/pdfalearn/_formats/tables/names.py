@@ -52,6 +52,7 @@ class Roles:
     Attributes:
         date: The column of dates, where the time may be only that of the day.
         extent: For spans, their ends or lengths. Of two that start together, the longer is first.
+        span_id: For spans, the column of their own ids.
         other_times: The columns of times of a table that has no `time`.
         hosts: In a raw log whose cases are processes, the machines that those ran on.
         guessed: The roles that were given by a usual name.
@@ -74,6 +75,7 @@ class Roles:
     milestones: list[int] = field(default_factory=list)
     endings: list[int] = field(default_factory=list)
     extent: list[int] = field(default_factory=list)
+    span_id: list[int] = field(default_factory=list)
     other_times: list[int] = field(default_factory=list)
     hosts: list[int] = field(default_factory=list)
     guessed: frozenset[str] = frozenset()
@@ -81,7 +83,8 @@ class Roles:
 
     def coded(self) -> set[int]:
         """The columns whose values repeat."""
-        return {*self.case, *self.symbol, *self.sequence, *self.lifecycle, *self.hosts}
+        others = (*self.sequence, *self.lifecycle, *self.hosts, *self.span_id)
+        return {*self.case, *self.symbol, *others}
 
     def plain(self) -> set[int]:
         times = (*self.time, *self.date, *self.start, *self.milestones, *self.extent)
@@ -182,6 +185,8 @@ class Header:
             roles.date = list(map(self._keys.index, days))[:1]
         if self._has_spans and roles.time == self._of_span(_SPANS["time"]):
             roles.extent = self._of_span(_SPANS["extent"])
+        if self._has_spans and roles.time and not roles.lifecycle:
+            roles.span_id = [i for i in self._of_span("spanid") if i not in self._outer]
         if self._is_log and cases == ["process"] and "host" in self._keys:
             roles.hosts = [] if options.case_pattern else [self._keys.index("host")]
 
@@ -243,6 +248,11 @@ class Header:
             self.matching(role) if names is None else not names or key(names[0]) in self._keys
             for role, names in wanted.items()
         )
+
+    def span_end(self, like: str) -> str | None:
+        """In a table of spans, the column of ends or lengths, if `like` names one elsewhere."""
+        is_end = self._has_spans and key(like) in _SPANS["extent"].split()
+        return self.names[self._of_span(_SPANS["extent"])[0]] if is_end else None
 
     def has(self, role: str, name: str) -> bool:
         """Whether the option `role` would find a column by this `name`."""

@@ -129,7 +129,9 @@ def _is_many(counts: Counter[str], before: str) -> bool:
         return True
     if _ANNOUNCES_NAME.search(before):
         return len(counts) >= _MANY_NAMES
-    if _MAY_ANNOUNCE_NAME.search(before):
+    # After "user" may also come what happened to the user, such as "created" or "locked".
+    are_verbs = 2 * sum(word.endswith("ed") for word in counts) > len(counts)
+    if _MAY_ANNOUNCE_NAME.search(before) and not are_verbs:
         return len(counts) >= _MANY_AFTER_HINT
     rare = sum(lines < RARE for lines in counts.values())
     return len(counts) >= (_MANY_IF_RARE if 4 * rare >= len(counts) else _MANY)

@@ -60,6 +60,8 @@ class Numbers:
         commonest = pl.col("lines").filter(pl.col("value").str.contains(_CODE)).max()
         whole = pl.col("value").cast(pl.Int32, strict=False)
         is_run = (whole.max() - whole.min() + 1 == pl.len()) & (pl.len() > 2)
+        # Protocols number their replies from 100 up.
+        is_run &= whole.min() < 100
         is_even_run = is_run & (2 * commonest < pl.col("lines").sum())
         slots = counts.group_by("template", "slot").agg(
             values=pl.len(), commonest=commonest, is_index=is_even_run

@@ -15,11 +15,17 @@ use tie::tie;
 
 use super::bayes::Prior;
 use super::corpus::{Corpus, Inputs};
-use super::counts::Counts;
+use super::counts::{Automaton, Counts};
+use super::merge::{Evidence, red_blue};
 use super::{Learner, MAX_STATES, Parameters, STAGES, Test};
 use crate::model::mdp::{Mdp, Runs, Step, Transition};
 use crate::util::error::ensure;
 use crate::{Alphabet, Job, Name, Result, Sample, StateId, Symbol};
+
+/// A graph may be fitting noise if the outputs take more nats a step than this to predict,
+const RANDOM_OUTPUTS: f64 = 0.15;
+/// and the graph takes more than this share of those nats to describe.
+const COSTLY_GRAPH: f64 = 0.1;
 
 impl Parameters {
     /// The constants for these runs.
@@ -76,7 +82,7 @@ pub fn learn_mdp(runs: Runs<'_>, pooling: bool, parameters: &Parameters, job: &J
     job.advance(1);
     let learner =
         Learner { corpus, prior: &Prior::new(corpus, parameters), parameters, job, log: None };
-    let states = learner.find_states(Test::Evidence, MAX_STATES)?.states;
+    let states = find_states(learner)?;
 
     let (input_names, input) = used(runs.inputs(), steps.iter().map(|step| step.input));
     let (output_names, output) = used(runs.outputs(), steps.iter().map(|step| step.output));
@@ -101,6 +107,35 @@ pub fn learn_mdp(runs: Runs<'_>, pooling: bool, parameters: &Parameters, job: &J
         }));
     }
     Mdp::new(input_names.into(), output_names.into(), transitions)
+}
+
+/// Where outputs are random, single runs disagree by chance, and trusting them makes states of noise.
+/// So the states are then also found without that trust, and those are kept if they are far fewer
+/// and have more evidence.
+fn find_states(learner: Learner<'_>) -> Result<Automaton> {
+    let find = |learner: Learner<'_>| Ok(learner.find_states(Test::Evidence, MAX_STATES)?.states);
+    let states = find(learner)?;
+    let nats = -learner.prior.log_marginal(&states);
+    if nats < RANDOM_OUTPUTS * learner.prior.steps
+        || states.description_length() < COSTLY_GRAPH * nats
+    {
+        return Ok(states);
+    }
+    let Parameters { least_node_traces, most_concentration, .. } = Parameters::default();
+    let parameters = &Parameters { least_node_traces, most_concentration, ..*learner.parameters };
+    let prior = &Prior::new(learner.corpus, parameters);
+    let (learner, half) = (Learner { prior, parameters, ..learner }, states.len() / 2);
+    // Merging alone is quick, and mostly shows that the states are needed.
+    if red_blue(learner, &mut Evidence::new(learner), half + 1)?.len() > half {
+        return Ok(states);
+    }
+    let cautious = find(learner)?;
+    let evidence = |states: &Automaton| prior.log_marginal(states) - states.description_length();
+    Ok(if cautious.len() <= half && evidence(&cautious) > evidence(&states) {
+        cautious
+    } else {
+        states
+    })
 }
 
 /// For each input but the end, what it did in each state that tried it, heaviest first.
