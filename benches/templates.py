@@ -4,7 +4,7 @@ It is the share of lines whose symbol is on exactly the lines of their true temp
 """
 
 import gzip
-import io
+import tempfile
 from pathlib import Path
 
 import polars as pl
@@ -30,8 +30,10 @@ def score(folder: Path, name: str) -> tuple[int, int, float]:
         truth = pl.read_csv(file.read(), infer_schema=False)["EventId"]
     text = gzip.decompress((folder / f"{name}_2k.log.gz").read_bytes())
     # The truth has one label for each line, so a line must not stand for several events.
-    log = io.BytesIO(text.replace(b"message repeated", b"message recurred"))
-    sample = read(log, pattern=RAW_LOG_PATTERNS[name], templates=True, case=False, time=False)
+    with tempfile.TemporaryDirectory() as scratch:
+        log = Path(scratch, "lines.log")
+        log.write_bytes(text.replace(b"message repeated", b"message recurred"))
+        sample = read(log, pattern=RAW_LOG_PATTERNS[name], templates=True, case=False, time=False)
     return len(sample.symbols), truth.n_unique(), accuracy(sample[0], truth)
 
 

@@ -57,4 +57,4 @@ def test_one_of_a_kind_is_singular():
     model = pdfalearn.learn(["a"], smoothing=False)
     assert repr(model) == "<PDFA: 1 state, 1 symbol>"
     assert repr(model.sample(1)) == "<Sample: 1 row, 1 event, 1 symbol>"
-    assert "1 state from 1 word\n" in str(model.report)
+    assert "1 state from 1 trace\n" in str(model.report)

@@ -54,7 +54,7 @@ def test_the_training_traces_get_wider_upper_bounds_and_the_explorer_prints_them
     assert found.marks.low == found.duration.low == 0
     assert 0.03 < found.duration.high < found.marks.high < 0.2
     assert "taking at most any given time" in str(found)
-    assert "on a trace's duration" in to_html(model, sample=sample).html
+    assert "on how long traces take" in to_html(model, sample=sample).html
 
 
 def test_marks_of_another_kind_are_not_covered():

@@ -177,7 +177,8 @@ def test_runs_among_random_writes_and_rotations(watch, detector, rotate, seed):
 
     def look():
         saved, alarms = state.read_bytes(), watch()
-        assert "warning" not in watch.errors
+        # An empty log that is replaced by a copy looks like one that was rotated out of sight.
+        assert watch.errors.count("warning") == watch.errors.count("before it had an event")
         assert all(found.setdefault(number, alarm) == alarm for number, alarm in alarms.items())
         if rng.random() < 0.2:
             # As if it had been killed before it saved.
@@ -401,9 +402,7 @@ def test_late_lines_of_the_old_file_come_before_a_live_file_that_has_gone(move):
 
 @posix
 @pytest.mark.parametrize(("archive", "is_found"), [("rotated_logs", True), ("elsewhere", False)])
-def test_an_empty_log_that_is_rotated_into_a_folder_is_read_or_missed_aloud(
-    watch, archive, is_found
-):
+def test_an_empty_log_that_moves_to_a_folder_is_read_or_warned_of(watch, archive, is_found):
     LOG.write_text(HEADER)
     watch()
     append(LOG, faulty("a"))

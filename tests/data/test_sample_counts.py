@@ -68,9 +68,9 @@ def test_long_words():
 
 
 def test_what_cannot_be_held_is_refused():
-    with pytest.raises(LimitError, match="distinct words"):
+    with pytest.raises(LimitError, match="distinct traces"):
         random_pdfa(0, 5, 8).sample_counts(10**15)
-    for stop, n, message in [(1e-9, 1, "mean length"), (1e-7, 10**6, "distinct words")]:
+    for stop, n, message in [(1e-9, 1, "mean length"), (1e-7, 10**6, "distinct traces")]:
         with pytest.raises(LimitError, match=message):
             PDFA(1, 1, {0: {0: (0, 1 - stop)}}, stop=[stop]).sample_counts(n)
     with pytest.raises(LimitError, match="n is"):

@@ -1,6 +1,6 @@
 """Dates among times of day, placeholders for no date, and logs that lack their cases' starts."""
 
-import io
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -9,9 +9,15 @@ from pdfalearn import FormatError, Sample, change_points, learn, measure, read
 from tests.support import processes
 
 
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 def log(*times, **options):
     rows = (f"x,{symbol},{time}\n" for symbol, time in zip("abcd", times, strict=False))
-    return read(io.BytesIO("".join(["case,activity,timestamp\n", *rows]).encode()), **options)
+    Path("log.csv").write_text("".join(["case,activity,timestamp\n", *rows]))
+    return read("log.csv", **options)
 
 
 @pytest.mark.parametrize("date", ["2024-03-02", "2024-03-02 00:00:00"])

@@ -91,7 +91,7 @@ def test_a_dead_worker_is_an_error():
 
 
 def test_workers_that_repeat_each_other_are_noticed():
-    with pytest.warns(RuntimeWarning, match="drew the same words"):
+    with pytest.warns(RuntimeWarning, match="drew the same traces"):
         MultiprocessedGenerator(Acting(count_up), nb_processes=2).sample(100)
 
 

@@ -103,7 +103,7 @@ def test_an_iterator_that_runs_out_gets_a_warning(size):
         ({"generator": retries}, TypeError, "call it first"),
         ({"generator": REBER}, TypeError, "SimpleGenerator"),
         ({"generator": Sample(["a"])}, TypeError, "learn and certify"),
-        ({"generator": iter([])}, ValueError, "no words"),
+        ({"generator": iter([])}, ValueError, "no traces"),
         ({"generator": iter([[1.5]])}, TypeError, "a symbol must be"),
         ({"epsilon": 0}, ValueError, "epsilon must be"),
         ({"mu": 2}, ValueError, "mu must be"),

@@ -121,7 +121,7 @@ def test_a_users_generator_is_drawn_in_batches():
 
 def test_a_users_generator_is_refused_the_impossible_before_any_draw():
     system = System()
-    with pytest.raises(LimitError, match=r"294,072,897,643,988 words.*n1_max_debug.*n2_max_debug"):
+    with pytest.raises(LimitError, match=r"294,072,897,643,988 traces.*n1_max_debug.*n2_max_debug"):
         palmer(system)
     with pytest.raises(LimitError, match="max_words"):
         clark(system)
@@ -131,9 +131,9 @@ def test_a_users_generator_is_refused_the_impossible_before_any_draw():
 @pytest.mark.parametrize(
     ("spoil", "kind", "message"),
     [
-        (lambda words: words[1:], ValueError, r"System.sample\(50000\) returned 49999 words"),
+        (lambda words: words[1:], ValueError, r"System.sample\(50000\) returned 49999 traces"),
         (lambda words: [*words[1:], [0, 2]], ValueError, "symbol 2, which is outside"),
-        (lambda words: None, TypeError, "must return words, not NoneType"),
+        (lambda words: None, TypeError, "must return traces, not NoneType"),
         (lambda words: {}["host"], KeyError, "host"),
         (lambda words: next(iter([])), StopIteration, None),
     ],

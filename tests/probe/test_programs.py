@@ -1,5 +1,6 @@
 """Probing a program through its standard input and output."""
 
+import json
 import os
 import shutil
 import socket
@@ -8,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from pdfalearn import load
+from pdfalearn import load, probe
 from pdfalearn._cli import main
 
 SWITCH = """

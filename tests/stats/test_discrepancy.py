@@ -101,7 +101,7 @@ def test_long_words_and_huge_counts():
 @pytest.mark.parametrize("kind", ["real", "category"])
 def test_samples_without_any_event_have_the_trivial_witness(events, kind):
     empty = Sample([""], marks=[[]], mark_kind=kind)
-    assert str(discrepancy(empty, empty, events=events)) == "is any word: 100% of a, 100% of b"
+    assert str(discrepancy(empty, empty, events=events)) == "is any trace: 100% of a, 100% of b"
 
 
 def test_symbols_match_by_their_text():

@@ -62,4 +62,4 @@ class PrefixTrie:
         return PrefixTrie, (self._sample, self._depth)
 
     def __repr__(self) -> str:
-        return f"<PrefixTrie: {counted(self.total, 'word')}, {counted(self.nb_nodes, 'node')}>"
+        return f"<PrefixTrie: {counted(self.total, 'trace')}, {counted(self.nb_nodes, 'node')}>"

@@ -89,7 +89,7 @@ class Report(Readable):
 
     def __str__(self) -> str:
         guarantee = ", with its guarantee" if self.guaranteed else ""
-        states, words = counted(self.nb_states, "state"), counted(self.words_drawn, "word")
+        states, words = counted(self.nb_states, "state"), counted(self.words_drawn, "trace")
         still_open = f", {self.open_cases:,} of them taken as still open" * bool(self.open_cases)
         lines = [f"{self.method}: {states} from {words}{still_open}{guarantee}"]
         details = {key: value for key, value in self.details.items() if key not in _LISTS}

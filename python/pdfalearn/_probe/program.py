@@ -74,7 +74,6 @@ class Program:
             raise self._error(problem) from None
         if not output:
             raise self._error(f"answered {quote(input)} with an empty line: give silence a name")
-        self._unchecked_steps += 1
         return output
 
     def _exchange(self, text: str) -> bytes:
@@ -103,7 +102,12 @@ class Program:
         self._slowest = max(self._slowest, (time.monotonic() - asked) * bool(self._sent))
         pause = 0 if text in self._sent else _PAUSE if self._sent else _FIRST_PAUSE
         self._sent.add(text)
-        self._expect_silence(pause, f"after its answer to {quote(text)}")
+        when = f"after its answer to {quote(text)}"
+        if pause >= self._pause():
+            self._check_in_step(pause, when)
+        else:
+            self._expect_silence(pause, when)
+            self._unchecked_steps += text != self._reset
         return line
 
     def _expect_silence(self, seconds: float, when: str) -> None:

@@ -211,10 +211,10 @@ class Follower:
     def _warn_if_out_of_sight(self, files: list[LogFile], live: LogFile) -> None:
         """A file that had no event at the last look has no cursor, so only its inode tells."""
         before = self._progress.inode
-        if before and all(file.inode != before for file in files):
+        if before and not any(file.inode == before or file.is_rotated for file in files):
             warn(
-                f"{live.name} was replaced, and the file before it lies nowhere beside it, so any "
-                "lines that it got are lost: link the folder of rotated files beside it as old"
+                f"{live.name} was replaced before it had an event. If it was rotated to another "
+                "folder, any lines that it got are lost: link that folder beside it as old"
             )
 
     def _pass_over_history(self, files: list[LogFile]) -> None:

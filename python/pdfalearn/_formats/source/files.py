@@ -1,5 +1,6 @@
 """The files that a path, a list of paths or a folder stands for."""
 
+import io
 import os
 import re
 from collections import Counter
@@ -28,6 +29,8 @@ class File(NamedTuple):
 
 
 def files(paths: Paths) -> list[File]:
+    if isinstance(paths, io.IOBase):
+        raise TypeError("expected a path or a list of paths, not an open file")
     several = isinstance(paths, Iterable) and not isinstance(paths, str | bytes)
     found: list[File] = []
     for path in map(Path, paths if several else [paths]):  # type: ignore[arg-type]
