@@ -48,9 +48,7 @@ def test_a_guard_decides_what_comes_and_when():
     (guard,) = model.guards
     assert guard.elapsed == pytest.approx(60 * DAY, rel=0.02)
     assert str(guard).startswith("Of the cases that reach forward after more than 60")
-    assert str(guard).endswith(
-        "0% go on to ruling, against 100% of those that get there sooner"
-    )
+    assert str(guard).endswith(" 0% go on to ruling, against 100% of those that get there sooner")
 
 
 def test_a_what_if_passes_through_the_clock():
