@@ -45,12 +45,13 @@ impl Model {
         complete: bool,
         job: &Job,
     ) -> Result<Vec<f64>> {
+        if self.laws().is_none() || sample.marks().is_none() {
+            return self.pdfa.log_probabilities(sample, complete, job);
+        }
         let walk = self.walk(sample)?.complete(complete);
         walk.map(job, |row, ()| {
             let mut score = walk.log_probability(row);
-            if walk.sample().marks().is_some() {
-                self.follow_marks(&walk, row, |_, nats| score += nats);
-            }
+            self.follow_marks(&walk, row, |_, nats| score += nats);
             score
         })
     }
