@@ -21,7 +21,7 @@ budget, rng = int(sys.argv[1]), np.random.default_rng(0)
 learner = pdfalearn.OnlineLearner(memory_budget=budget or 1000)
 traces = pdfalearn.Sample(rng.integers(20, size=(1000, 10)).tolist())
 for _ in range(int(sys.argv[2])):
-    batch = pdfalearn.Sample._wrap(words._core.with_marks(rng.random(10_000), None, False))
+    batch = pdfalearn.Sample._wrap(traces._core.with_marks(rng.random(10_000), None, False))
     if budget:
         learner.update(batch)
 """
