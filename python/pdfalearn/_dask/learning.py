@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any
 
-from dask.base import persist
+import dask
 from dask.delayed import delayed
 
 from .. import _native
@@ -36,9 +36,9 @@ def learn_from_parts(
     # What is held is small and can spill to disk, so the events are read and shuffled only once.
     room = _SLACK * budget / len(parts)
     holding = (delayed(reduce.hold)(part, room, seed, i) for i, part in enumerate(parts))
-    held = persist(*holding, scheduler=client)
+    held = dask.persist(*holding, scheduler=client)
     summaries = [delayed(reduce.summarize)(part, budget) for part in held]
-    summary: reduce.Summary = compute(reduce.tree(summaries, reduce.merge, budget))
+    summary: reduce.Summary = compute(reduce.tree(summaries, delayed(reduce.merge), budget))
     for message in summary.remarks.messages():
         warn(message)
     whole = {"structure_from": "all traces", "memory_budget": budget}
@@ -47,7 +47,8 @@ def learn_from_parts(
 
     fraction = min(summary.share, budget / summary.size)
     thinned = [delayed(reduce.thin)(part, fraction, seed, i) for i, part in enumerate(held)]
-    subsample: Sample = compute(reduce.tree(thinned, reduce.join))
+    # The pieces are joined in this process, since a worker would need several times the budget.
+    subsample: Sample = reduce.tree(dask.compute(*thinned, scheduler=client), reduce.join)
     if fraction == 1:
         details = whole | {"subsample_words": subsample.total}
         return _with_details(learn(subsample, **settings), details)
@@ -68,7 +69,8 @@ def learn_from_parts(
     smoothed: dict[str, Any] = {**settings, "smoothing": True}
     structure = learn(distinct or subsample.without_marks(), **smoothed).pdfa
     shared, smoothing = delayed(structure, traverse=False), settings["smoothing"]
-    counts = compute(reduce.tree([delayed(_count)(shared, part) for part in held], operator.add))
+    counting = [delayed(_count)(shared, part) for part in held]
+    counts = compute(reduce.tree(counting, delayed(operator.add)))
     work = job("fitting", settings["threads"], settings["progress"])
     core = _native.fit_to_counts(
         structure._core, dict(counts), summary.words, subsample._core, smoothing, work

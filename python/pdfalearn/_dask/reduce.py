@@ -10,8 +10,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from dask.delayed import delayed
-
 from .._data.sample import Sample
 from .._formats.traces.selection import Remarks
 from .parts import Part, row_bytes, stored_bytes
@@ -61,10 +59,10 @@ class Summary:
 
 
 def tree(leaves: Sequence[Any], merge: Callable[..., Any], *arguments: Any) -> Any:
-    """Merges delayed values in pairs, so that no task holds more than two of them."""
+    """Merges values in pairs. With a delayed `merge`, no task holds more than two of them."""
     while len(leaves) > 1:
         pairs = zip(leaves[::2], leaves[1::2], strict=False)
-        merged = [delayed(merge)(first, second, *arguments) for first, second in pairs]
+        merged = [merge(first, second, *arguments) for first, second in pairs]
         leaves = [*merged, *leaves[2 * len(merged) :]]
     return leaves[0]
 
