@@ -69,11 +69,12 @@ impl<T: Copy> StepTable<T> {
         let (values, mut row) = (&self.values[..self.next.len()], state.index() * self.width);
         // The division is compiled away where `visit` ignores the state.
         let state_of = |row: usize| StateId(row.checked_div(self.width).unwrap_or(0) as u32);
-        columns.into_iter().for_each(|column| {
+        // With `for_each`, a chained iterator is not inlined, and the walk takes twice as long.
+        for column in columns {
             let next = self.next[row + column] as usize;
             visit(state_of(row), values[row + column], state_of(next));
             row = next;
-        });
+        }
         state_of(row)
     }
 }
