@@ -97,6 +97,10 @@ def test_independent_symbols_of_many_kinds_need_one_state(size, skew, words):
     assert learn(list(independent(size, skew).sample(words, seed=0))).nb_states == 1
 
 
+def test_noise_in_a_large_sample_of_independent_symbols_makes_no_states():
+    assert learn(independent(3000, 1.0).sample(10**6, seed=0)).nb_states == 1
+
+
 def test_a_lexicon_keeps_even_the_words_seen_once():
     target = lexicon(0, 100)
     sample = target.sample(1000, seed=0)

@@ -11,6 +11,7 @@
 //! | the same | one of the [`counters`] of steps or of a symbol | periods that nothing marks |
 //! | sums of symbols that balance, and that the states do not keep | those [`balances`] | buffers, stacks, budgets |
 //! | states that differ thinly | merging that favours [`loops`] | modes that shift many symbols' odds |
+//! | the same | one state | independent symbols, whose states differ only by noise |
 
 mod balances;
 mod contexts;
@@ -52,6 +53,8 @@ pub fn restart(learner: Learner<'_>, states: &mut Automaton, max_states: usize) 
     let learner = Learner { parameters, log: None, ..learner };
     if loops::differ_thinly(learner, states) {
         keep_if_better(loops::merged(learner, max_states)?, states);
+        // Edges that were sorted into equal states by their own noise also leave a thin difference.
+        keep_if_better(Automaton::count(corpus, 1, |_, _| 0, learner.job)?, states);
     }
     let length = prior.steps / corpus.total() as f64;
     if length < parameters.long_trace {
