@@ -84,6 +84,8 @@ def compare_settings(data: Path, names: list[str], logs: list[str], options: dic
         }
         return {name: np.array(values) for name, values in figures.items() if values}
 
+    # The first run also reads the test traces, so its time is no baseline.
+    measure({})
     base = measure({})
 
     def row(name: str, value: object) -> list[str]:
