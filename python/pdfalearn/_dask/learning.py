@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any
 
-import dask
+from dask import base
 from dask.delayed import delayed
 
 from .. import _native
@@ -36,7 +36,7 @@ def learn_from_parts(
     # What is held is small and can spill to disk, so the events are read and shuffled only once.
     room = _SLACK * budget / len(parts)
     holding = (delayed(reduce.hold)(part, room, seed, i) for i, part in enumerate(parts))
-    held = dask.persist(*holding, scheduler=client)
+    held = base.persist(*holding, scheduler=client)
     summaries = [delayed(reduce.summarize)(part, budget) for part in held]
     summary: reduce.Summary = compute(reduce.tree(summaries, delayed(reduce.merge), budget))
     for message in summary.remarks.messages():
@@ -48,7 +48,7 @@ def learn_from_parts(
     fraction = min(summary.share, budget / summary.size)
     thinned = [delayed(reduce.thin)(part, fraction, seed, i) for i, part in enumerate(held)]
     # The pieces are joined in this process, since a worker would need several times the budget.
-    subsample: Sample = reduce.tree(dask.compute(*thinned, scheduler=client), reduce.join)
+    subsample: Sample = reduce.tree(base.compute(*thinned, scheduler=client), reduce.join)
     if fraction == 1:
         details = whole | {"subsample_words": subsample.total}
         return _with_details(learn(subsample, **settings), details)
