@@ -47,7 +47,7 @@ def learn_from_parts(
 
     fraction = min(summary.share, budget / summary.size)
     thinned = [delayed(reduce.thin)(part, fraction, seed, i) for i, part in enumerate(held)]
-    # The pieces are joined in this process, since a worker would need several times the budget.
+    # Joining the subsample takes several times the memory budget, which a worker may not have.
     subsample: Sample = reduce.tree(base.compute(*thinned, scheduler=client), reduce.join)
     if fraction == 1:
         details = whole | {"subsample_words": subsample.total}

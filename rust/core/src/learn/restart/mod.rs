@@ -53,7 +53,8 @@ pub fn restart(learner: Learner<'_>, states: &mut Automaton, max_states: usize) 
     let learner = Learner { parameters, log: None, ..learner };
     if loops::differ_thinly(learner, states) {
         keep_if_better(loops::merged(learner, max_states)?, states);
-        // Edges that were sorted into equal states by their own noise also leave a thin difference.
+        // The difference may be noise: if a state was duplicated by mistake, each edge leads to the
+        // copy that its own traces happen to fit better. So a single state is tried too.
         keep_if_better(Automaton::count(corpus, 1, |_, _| 0, learner.job)?, states);
     }
     let length = prior.steps / corpus.total() as f64;
